@@ -1,0 +1,56 @@
+"""Fingerprints of values and of the package's own code."""
+
+import ast
+import hashlib
+import json
+import random
+from functools import cache
+from pathlib import Path
+
+from qkscore.files import PACKAGE
+
+
+def digest(*values: object) -> str:
+    """128 bits of the SHA-256 of JSON-like values, in hex."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def seeded(*values: object) -> random.Random:
+    """A random stream that depends on these values alone."""
+    return random.Random(int(digest(*values), 16))
+
+
+def source_files(*modules: str) -> list[Path]:
+    """The files of these modules of the package, and of all that they import from it."""
+    found: set[Path] = set()
+    pending = [f"qkscore.{module}" for module in modules]
+    while pending:
+        path = _module_file(pending.pop())
+        if path and path not in found:
+            found.add(path)
+            pending += _imports(path)
+    return sorted(found)
+
+
+@cache
+def code_digest(*modules: str) -> str:
+    """Changes with the code of these modules, though not with its comments or layout."""
+    files = [PACKAGE / f"{module.replace('.', '/')}.py" for module in modules]
+    return digest([ast.unparse(ast.parse(path.read_bytes())) for path in files])
+
+
+def _module_file(name: str) -> Path | None:
+    top, *parts = name.split(".")
+    if top != "qkscore" or not parts:
+        return None
+    base = PACKAGE.joinpath(*parts)
+    return next((p for p in (base.with_suffix(".py"), base / "__init__.py") if p.is_file()), None)
+
+
+@cache
+def _imports(path: Path) -> list[str]:
+    names = []
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return names

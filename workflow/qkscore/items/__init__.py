@@ -1,0 +1,120 @@
+"""The items of the three tasks. Each has candidates, of which labels say which are right."""
+
+from dataclasses import asdict, dataclass, field
+from string import ascii_uppercase as LETTERS
+from typing import Any, ClassVar, Literal
+
+Task = Literal["logic", "choice", "solutions"]
+TASKS: tuple[Task, ...] = ("logic", "choice", "solutions")
+
+# What became of a generated text: an answer was read, or why none was.
+Status = Literal["answered", "truncated", "unparsable", "timeout"]
+STATUSES: tuple[Status, ...] = ("answered", "truncated", "unparsable", "timeout")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    task: ClassVar[Task]
+    id: str = ""
+    group: str | None = None
+    split: str | None = None
+    origin: str = field(default="", compare=False)  # file and row, for error messages
+
+    @property
+    def premise(self) -> str:
+        """The text that calibration and evaluation must never share."""
+        raise NotImplementedError
+
+    @property
+    def labels(self) -> list[bool | None]:
+        """Whether each candidate is right."""
+        raise NotImplementedError
+
+    @property
+    def outcomes(self) -> list[tuple[Status | None, int | None]]:
+        """For each candidate, its generation's status and the answer that it votes for."""
+        return [(None, None)] * len(self.labels)
+
+    @property
+    def place(self) -> str:
+        return self.origin or f"item {self.id!r}"
+
+    def record(self) -> dict[str, Any]:
+        """The item as a row of an items file."""
+        row = asdict(self, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None})
+        del row["origin"]
+        return row
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LogicItem(Item):
+    task: ClassVar[Task] = "logic"
+    context: str
+    statement: str
+    answer: bool | None = None
+
+    @property
+    def premise(self) -> str:
+        return self.context
+
+    @property
+    def labels(self) -> list[bool | None]:
+        return [None, None] if self.answer is None else [self.answer, not self.answer]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ChoiceItem(Item):
+    task: ClassVar[Task] = "choice"
+    question: str
+    options: tuple[str, ...]
+    answer: str | None = None  # a letter
+    context: str | None = None
+    reasoning: str | None = None  # the model's own, up to where it gave its answer
+    written: str | None = None  # the letter that it gave there
+    status: Status | None = None
+
+    @property
+    def letters(self) -> str:
+        return LETTERS[: len(self.options)]
+
+    @property
+    def premise(self) -> str:
+        return self.context or self.question
+
+    @property
+    def labels(self) -> list[bool | None]:
+        return [None if self.answer is None else self.answer == x for x in self.letters]
+
+    @property
+    def outcomes(self) -> list[tuple[Status | None, int | None]]:
+        return [(self.status, n if x == self.written else None) for n, x in enumerate(self.letters)]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Solution:
+    text: str
+    correct: bool | None = None
+    status: Status | None = None
+    final: str | None = None  # the answer that the text ends on
+    vote: int | None = None  # the first solution of the problem with an equivalent answer
+    labelled: str | None = None  # how `correct` was decided, unless it came with the file
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SolutionsItem(Item):
+    task: ClassVar[Task] = "solutions"
+    problem: str
+    answer: str | None = None
+    solutions: tuple[Solution, ...] = ()
+
+    @property
+    def premise(self) -> str:
+        return self.problem
+
+    @property
+    def labels(self) -> list[bool | None]:
+        return [solution.correct for solution in self.solutions]
+
+    @property
+    def outcomes(self) -> list[tuple[Status | None, int | None]]:
+        return [(solution.status, solution.vote) for solution in self.solutions]

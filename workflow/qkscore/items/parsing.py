@@ -1,0 +1,193 @@
+"""From rows to checked items. Every items file and every list of dicts comes through here."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Any, cast
+
+from qkscore.errors import QKScoreError, located, unknown
+from qkscore.items import (
+    STATUSES,
+    TASKS,
+    ChoiceItem,
+    Item,
+    LogicItem,
+    Solution,
+    SolutionsItem,
+    Status,
+)
+from qkscore.items.rows import column_name, read_rows
+from qkscore.items.values import AnswerFormat, is_letter, option_letter, sequence, text, truth
+
+MAX_OPTIONS = 26
+MAX_SOLUTIONS = 256
+SPLITS = ("calibration", "evaluation")
+REQUIRED = {"logic": ("context", "statement"), "choice": ("question",), "solutions": ("problem",)}
+
+Row = Mapping[str, Any]
+ItemSource = str | os.PathLike[str] | Iterable[Row | Item]
+
+
+def read_items(
+    source: ItemSource,
+    task: str,
+    *,
+    columns: Mapping[str, str] | None = None,
+    answer_format: AnswerFormat | None = None,
+) -> list[Any]:
+    """Read the items of `task` from a file or from dicts.
+
+    `columns` maps our field names to the source's; `a.b` reaches into a nested column.
+    """
+    if task not in TASKS:
+        raise unknown("task", task, TASKS)
+    mapping = {ours: column_name(theirs) for ours, theirs in (columns or {}).items()}
+    rows: Iterable[tuple[str, Any]]
+    if isinstance(source, str | os.PathLike):
+        label = str(source)
+        rows = read_rows(Path(source), [mapping.get(name, name) for name in REQUIRED[task]])
+    else:
+        label = "the list"
+        rows = ((f"item {number}", row) for number, row in enumerate(source, 1))
+
+    items: list[Any] = []
+    first_seen: dict[str, str] = {}
+    for place, row in rows:
+        with located(place):
+            fields = _fields(row.record() if isinstance(row, Item) else row, mapping)
+            name = text(fields.get("id"), "id") or str(len(items))
+            if name in first_seen:
+                raise QKScoreError(f"the id {name!r} is already used at {first_seen[name]}")
+            first_seen[name] = place
+            split = column_name(fields.get("split"))
+            items.append(
+                _PARSERS[task](
+                    fields,
+                    id=name,
+                    group=text(fields.get("group"), "group"),
+                    split=split if split in SPLITS else None,
+                    origin=place,
+                )
+            )
+    if not items:
+        raise QKScoreError(f"{label}: no items")
+    return _with_letters(items, answer_format) if task == "choice" else items
+
+
+def _fields(row: Any, mapping: Mapping[str, str]) -> Row:
+    if not isinstance(row, Mapping):
+        raise QKScoreError(f"expected an object with named fields, not a {type(row).__name__}")
+    fields = {column_name(name): value for name, value in row.items()}
+    mapped = {}
+    for ours, theirs in mapping.items():
+        outer, _, inner = theirs.partition(".")
+        if theirs in fields:
+            mapped[ours.casefold()] = fields[theirs]
+        elif isinstance(fields.get(outer), Mapping):
+            mapped[ours.casefold()] = _fields(fields[outer], {"value": inner})["value"]
+        else:
+            raise unknown("column", theirs, fields)
+    return fields | mapped
+
+
+def _required(row: Row, name: str) -> str:
+    if (value := text(row.get(name), name)) is None:
+        found = "is empty" if name in row else f"is missing; the row has {', '.join(row)}"
+        raise QKScoreError(f"{name!r} {found}")
+    return value
+
+
+def _status(row: Row) -> Status | None:
+    return cast(Status, row["status"]) if row.get("status") in STATUSES else None
+
+
+def _logic(row: Row, **common: Any) -> LogicItem:
+    return LogicItem(
+        context=_required(row, "context"),
+        statement=_required(row, "statement"),
+        answer=truth(row.get("answer"), "answer"),
+        **common,
+    )
+
+
+def _choice(row: Row, **common: Any) -> ChoiceItem:
+    question = _required(row, "question")
+    if row.get("options") is not None:
+        options = [text(option, "options") for option in sequence(row["options"], "options")]
+    else:
+        named = [letter in row for letter in ascii_lowercase] + [False]
+        options = [text(row[x], x.upper()) for x in ascii_lowercase[: named.index(False)]]
+        if ascii_lowercase[len(options) + 1 : len(options) + 2] in row.keys() - {""}:
+            raise QKScoreError(
+                f"the option column {ascii_lowercase[len(options)].upper()} is missing"
+            )
+    while options and options[-1] is None:
+        options.pop()
+    if not 2 <= len(options) <= MAX_OPTIONS:
+        raise QKScoreError(
+            f"{len(options)} options; give 2 to {MAX_OPTIONS}, in 'options' or in columns A, B, …"
+        )
+    if None in options:
+        raise QKScoreError(f"option {ascii_lowercase[options.index(None)].upper()} is empty")
+    return ChoiceItem(
+        question=question,
+        options=tuple(filter(None, options)),
+        status=_status(row),
+        **{
+            name: text(row.get(name), name)
+            for name in ("answer", "context", "reasoning", "written")
+        },
+        **common,
+    )
+
+
+def _with_letters(items: list[ChoiceItem], form: AnswerFormat | None) -> list[ChoiceItem]:
+    """Turn answers into letters. Only a file of letters may say 'B' where an option reads 'B'."""
+    if form is None and all(is_letter(item.answer) for item in items if item.answer):
+        form = "letter"
+    for index, item in enumerate(items):
+        if item.answer is not None:
+            with located(item.place):
+                items[index] = replace(item, answer=option_letter(item.answer, item.options, form))
+    return items
+
+
+def _solutions(row: Row, **common: Any) -> SolutionsItem:
+    problem = _required(row, "problem")
+    if row.get("solutions") not in (None, ""):
+        given = sequence(row["solutions"], "solutions")
+    elif solution := text(row.get("solution"), "solution"):
+        given = [{"text": solution, "correct": row.get("correct")}]
+    else:
+        given = []
+    if len(given) > MAX_SOLUTIONS:
+        raise QKScoreError(f"{len(given)} solutions; the limit is {MAX_SOLUTIONS}")
+    solutions = []
+    for number, entry in enumerate(given):
+        with located(f"solution {number}"):
+            solutions.append(
+                _solution(_fields(entry if isinstance(entry, Mapping) else {"text": entry}, {}))
+            )
+    answer = text(row.get("answer"), "answer")
+    return SolutionsItem(problem=problem, answer=answer, solutions=tuple(solutions), **common)
+
+
+def _solution(row: Row) -> Solution:
+    vote = row.get("vote")
+    return Solution(
+        text=_required(row, "text"),
+        correct=truth(row.get("correct"), "correct"),
+        status=_status(row),
+        final=text(row.get("final"), "final"),
+        vote=vote if isinstance(vote, int) and 0 <= vote < MAX_SOLUTIONS else None,
+        labelled=text(row.get("labelled"), "labelled"),
+    )
+
+
+_PARSERS: dict[str, Callable[..., Item]] = {
+    "logic": _logic,
+    "choice": _choice,
+    "solutions": _solutions,
+}

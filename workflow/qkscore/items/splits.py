@@ -1,0 +1,141 @@
+"""Dividing items between calibration and evaluation without letting them share text."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from qkscore.errors import QKScoreError
+from qkscore.hashing import digest, seeded
+from qkscore.items import ChoiceItem, Item, SolutionsItem
+
+AnyItem = TypeVar("AnyItem", bound=Item)
+
+
+def groups(items: Sequence[Item]) -> list[str]:
+    """A group for each item, shared by all items linked by a `group` or by a premise.
+
+    It is named by a hash of a premise, so that it holds no text and matches across files.
+    """
+    parent: dict[str, str] = {}
+
+    def root(name: str) -> str:
+        while (above := parent.get(name, name)) != name:
+            parent[name] = parent.get(above, above)
+            name = above
+        return name
+
+    premises = [digest(" ".join(item.premise.casefold().split()))[:16] for item in items]
+    for item, premise in zip(items, premises, strict=True):
+        if item.group is not None:
+            first, second = sorted((root(premise), root(f"group {item.group}")))
+            parent[second] = first
+    return [root(premise) for premise in premises]
+
+
+def check_disjoint(group: Iterable[str], split: Iterable[str | None], names: Iterable[str]) -> None:
+    sides: dict[str, tuple[str, str]] = {}
+    for key, side, name in zip(group, split, names, strict=True):
+        if side and (first := sides.setdefault(key, (side, name)))[0] != side:
+            raise QKScoreError(
+                f"the splits overlap: {first[1]} is for {first[0]} and {name} for {side}, "
+                "but they share a context, question, problem or group"
+            )
+
+
+def split_items(
+    items: Sequence[AnyItem], calibration: float, evaluation: int | None, seed: int
+) -> list[AnyItem]:
+    """Draw both splits, unless the items name their own.
+
+    `calibration` is a count or, below 1, a share. `evaluation` is a cap. Calibration takes whole
+    groups and balances the right answers as far as they allow; a group that it needs only a part
+    of is still closed to evaluation.
+    """
+    names = groups(items)
+    if any(item.split for item in items):
+        return _given(items, names)
+    wanted = max(1, round(calibration * len(items))) if calibration < 1 else int(calibration)
+    members = _members(items, names, seed)
+    chosen = _draw(members, wanted)
+    rest = [item for group in members for item in group]
+    if not rest:
+        raise QKScoreError(
+            f"a calibration size of {wanted} leaves nothing to evaluate: "
+            f"there are {len(items)} items in {len(set(names))} groups"
+        )
+    return _marked(chosen, "calibration") + _marked(rest[:evaluation], "evaluation")
+
+
+def stratify(items: Sequence[SolutionsItem], seed: int) -> list[SolutionsItem]:
+    """Split graded problems anew, so that those with mixed labels get calibration's share."""
+    share = sum(item.split == "calibration" for item in items) / len(items)
+    strata = defaultdict(list)
+    for group in _members(items, groups(items), seed):
+        strata[any(len(set(item.labels)) > 1 for item in group)].append(group)
+    return [
+        item
+        for stratum in strata.values()
+        for rank, group in enumerate(stratum)
+        for item in _marked(
+            group, "calibration" if rank < round(share * len(stratum)) else "evaluation"
+        )
+    ]
+
+
+def _given(items: Sequence[AnyItem], names: list[str]) -> list[AnyItem]:
+    if lacking := [item for item in items if not item.split]:
+        raise QKScoreError(f"{lacking[0].place}: other rows have a 'split', and this one has none")
+    check_disjoint(names, (item.split for item in items), (item.place for item in items))
+    if len({item.split for item in items}) == 1:
+        raise QKScoreError(f"every item is for {items[0].split}; both splits are needed")
+    return list(items)
+
+
+def _members(items: Sequence[AnyItem], names: list[str], seed: int) -> list[list[AnyItem]]:
+    members = defaultdict(list)
+    for item, name in zip(items, names, strict=True):
+        members[name].append(item)
+    shuffled = list(members.values())
+    seeded("split", seed).shuffle(shuffled)
+    return shuffled
+
+
+def _draw(members: list[list[AnyItem]], wanted: int) -> list[AnyItem]:
+    """Remove groups from `members`, each time one that has the rarest answer so far."""
+    queues: dict[Hashable, deque[int]] = defaultdict(deque)
+    for index, group in enumerate(members):
+        for label in dict.fromkeys(map(_right_answer, group)):
+            queues[label].append(index)
+    # No answer gives up more than its fair part, so that evaluation keeps the rare ones too.
+    allowance = max(0.5, wanted / sum(map(len, members)))
+    supply = Counter(_right_answer(item) for group in members for item in group)
+    chosen: list[AnyItem] = []
+    counts: Counter[Hashable] = Counter()
+    taken: set[int] = set()
+    while len(chosen) < wanted and queues:
+        label = min(queues, key=lambda x: (counts[x] >= allowance * supply[x], counts[x]))
+        index = queues[label].popleft()
+        if not queues[label]:
+            del queues[label]
+        if index not in taken:
+            taken.add(index)
+            chosen += members[index]
+            counts.update(map(_right_answer, members[index]))
+    members[:] = [group for index, group in enumerate(members) if index not in taken]
+    return chosen[:wanted]
+
+
+def _right_answer(item: Item) -> Hashable:
+    return None if isinstance(item, SolutionsItem) else item.labels.index(True)
+
+
+def _marked(items: Iterable[AnyItem], split: str) -> list[AnyItem]:
+    return [replace(item, split=split) for item in items]
+
+
+def shuffle_options(item: ChoiceItem) -> ChoiceItem:
+    """The item with its options in an order that depends on its id alone."""
+    order = seeded("options", item.id).sample(range(len(item.options)), len(item.options))
+    answer = item.answer and item.letters[order.index(item.letters.index(item.answer))]
+    return replace(item, options=tuple(item.options[index] for index in order), answer=answer)

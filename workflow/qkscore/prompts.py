@@ -1,0 +1,160 @@
+"""Prompts: text templates that also say where the key, the query and the answer are read.
+
+`⟨k⟩` and `⟨q⟩` mark the character before them, and `⟨a⟩` the start of the answer, which runs to
+the end. `⟨r⟩`, if there, makes the prompt a chat, in which it opens the model's reply. Templates
+are parsed before any item is put in, so an item's text is never interpreted.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from qkscore.errors import QKScoreError, located, unknown
+from qkscore.files import RESOURCES, read_yaml
+from qkscore.items import TASKS, ChoiceItem, Item, LogicItem, SolutionsItem
+
+PROMPTS = RESOURCES / "prompts"
+DEFAULTS = {"logic": "true_false", "choice": "letters", "solutions": "solutions"}
+
+_FIELDS = {
+    "logic": {"context", "statement", "answer"},
+    "choice": {"context", "question", "options", "option", "letter", "reasoning"},
+    "solutions": {"problem", "solution"},
+}
+_SLOT = re.compile(r"(⟨[kqar]⟩|\{[a-z_]+\})")
+
+
+class Passage(NamedTuple):
+    """One candidate's whole text, and where to read it, as character offsets."""
+
+    text: str
+    key: int
+    query: int
+    answer: int
+    reply: int = 0  # zero for plain text
+
+
+@dataclass(frozen=True)
+class Prompt:
+    name: str
+    task: str
+    template: str
+    answers: tuple[str, ...] = ("true", "false")
+
+    @classmethod
+    def load(cls, task: str, name_or_file: str | Path | None = None) -> "Prompt":
+        """A bundled prompt by name, a user's own from a YAML file, or the task's default."""
+        path = prompt_file(name_or_file or DEFAULTS[task])
+        with located(f"prompt {name_or_file or path.stem}"):
+            fields = read_yaml(path)
+            if not isinstance(fields, dict):
+                raise QKScoreError("expected a YAML file with 'task' and 'template'")
+            prompt = cls.from_record({"name": path.stem, "task": task} | fields)
+            if prompt.task != task:
+                raise QKScoreError(f"it is for the {prompt.task} task, not {task}")
+        return prompt
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Prompt":
+        for key in record.keys() - cls.__dataclass_fields__.keys():
+            raise unknown("key", str(key), cls.__dataclass_fields__)
+        answers = record.get("answers", cls.answers)
+        if not all(isinstance(word, str) for word in answers) or len(set(answers)) != 2:
+            raise QKScoreError(
+                "'answers' must be two different words in quotes, the true one first"
+            )
+        fields: dict[str, Any] = {"template": None, **record, "answers": tuple(answers)}
+        return cls(**fields)
+
+    def __post_init__(self) -> None:
+        if self.task not in TASKS:
+            raise unknown("task", self.task, TASKS)
+        if not isinstance(self.template, str):
+            raise QKScoreError("'template' is missing")
+        slots = _SLOT.findall(self.template)
+        for slot in slots:
+            if slot[0] == "{" and slot[1:-1] not in _FIELDS[self.task]:
+                raise unknown("field", slot[1:-1], sorted(_FIELDS[self.task]))
+        marks = "".join(
+            "k" if s == "{options}" else s[1] for s in slots if s[0] == "⟨" or s == "{options}"
+        )
+        if not re.fullmatch("(r?k|kr)(qa|aq)|r?akq", marks):
+            raise QKScoreError(
+                "the template needs one ⟨k⟩ (or {options}), then one ⟨q⟩, and one ⟨a⟩"
+            )
+
+    def record(self) -> dict[str, Any]:
+        return asdict(self) | {"answers": list(self.answers)}
+
+    def passages(self, item: Item) -> list[Passage]:
+        """One passage for each of the item's candidates."""
+        return [_render(self._lines(item), *candidate) for candidate in self._candidates(item)]
+
+    def opening(self, item: Item, field: str) -> str:
+        """The prompt up to `field`, which is what a model is given to write that field."""
+        before = self._lines(item).partition(f"{{{field}}}")[0]
+        return _render(before, *next(self._candidates(item))).text
+
+    def _lines(self, item: Item) -> str:
+        if isinstance(item, ChoiceItem) and not item.context:
+            return re.sub(r"(?m)^.*\{context\}\n", "", self.template)
+        return self.template
+
+    def _candidates(self, item: Item) -> Iterator[tuple[dict[str, str], int]]:
+        """Each candidate's fields, and how far into {options} its key is."""
+        if isinstance(item, LogicItem):
+            for word in self.answers:
+                yield {"context": item.context, "statement": item.statement, "answer": word}, 0
+        elif isinstance(item, ChoiceItem):
+            options = [re.sub(r"\s*\n\s*", " ", option) for option in item.options]
+            lines = [f"{x}. {option}\n" for x, option in zip(item.letters, options, strict=True)]
+            shared = {
+                "context": item.context or "",
+                "question": item.question,
+                "options": "".join(lines),
+                "reasoning": item.reasoning or "",
+            }
+            end = 0
+            for letter, option, line in zip(item.letters, options, lines, strict=True):
+                end += len(line)
+                yield shared | {"letter": letter, "option": option}, end - 1
+        elif isinstance(item, SolutionsItem):
+            if not item.solutions:
+                raise QKScoreError(f"{item.place}: no solutions to score")
+            for solution in item.solutions:
+                yield {"problem": item.problem, "solution": solution.text}, 0
+
+
+def prompt_file(name_or_file: str | Path) -> Path:
+    bundled = {path.stem: path for path in sorted(PROMPTS.glob("*.yaml"))}
+    path = bundled.get(str(name_or_file), Path(name_or_file))
+    if not path.is_file():
+        raise unknown("prompt or prompt file", str(name_or_file), bundled)
+    return path
+
+
+def request_text(name: str, **fields: str) -> str:
+    """Fill in one of the bundled requests that ask a model to write something."""
+    return _render(_requests()[name], fields, 0).text
+
+
+@cache
+def _requests() -> dict[str, str]:
+    return dict(read_yaml(RESOURCES / "requests.yaml"))
+
+
+def _render(template: str, fields: Mapping[str, str], option_key: int) -> Passage:
+    text, ends = "", dict.fromkeys("kqar", 0)
+    for index, part in enumerate(_SLOT.split(template)):
+        if index % 2 == 0:
+            text += part
+        elif part[0] == "⟨":
+            ends[part[1]] = len(text)
+        else:
+            if part == "{options}":
+                ends["k"] = len(text) + option_key + 1
+            text += fields[part[1:-1]]
+    return Passage(text, ends["k"] - 1, ends["q"] - 1, ends["a"], ends["r"])
