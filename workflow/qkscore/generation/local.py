@@ -86,7 +86,7 @@ class LocalBackend:
     @torch.inference_mode()
     def _run(self, waiting: deque[_Sequence], sampling: Sampling) -> Iterator[_Sequence]:
         length = max(sequence.length for sequence in waiting)
-        slots = Slots(min(len(waiting), slots_that_fit(self.model, length)), length)
+        slots = Slots(min(len(waiting), slots_that_fit(self.model, length)))
         active: list[_Sequence] = []
         cached_for = None
         while waiting or active:

@@ -9,6 +9,7 @@ from qkscore.models.attention import Layer, additive, attend
 from qkscore.models.loading import Model
 
 MAX_SLOTS = {"cpu": 64, "mps": 64, "cuda": 256}
+GROWTH = 32  # tokens
 
 
 def slots_that_fit(model: Model, length: int) -> int:
@@ -27,20 +28,22 @@ def slots_that_fit(model: Model, length: int) -> int:
 class Slots:
     """Attends one new token of each sequence to that sequence's past."""
 
-    def __init__(self, capacity: int, length: int) -> None:
-        self.capacity, self._length = capacity, length
+    def __init__(self, capacity: int) -> None:
+        self.capacity, self._reach = capacity, 0
         self.lengths: list[int] = []
         self._cache: dict[int, Tensor] = {}  # by layer: 2 × slots × key heads × tokens × width
 
     def add(self, prompt: dict[int, tuple[Tensor, Tensor]]) -> None:
         """Start a sequence from a prompt's keys and values."""
+        length = len(prompt[0][0])
+        self._fit(max([length + 1, *self.lengths]))
         for layer, (key, value) in prompt.items():
             if layer not in self._cache:
-                shape = 2, self.capacity, key.shape[1], self._length, key.shape[2]
+                shape = 2, self.capacity, key.shape[1], self._reach, key.shape[2]
                 self._cache[layer] = key.new_zeros(shape)
             pair = torch.stack([key, value]).transpose(1, 2)
-            self._cache[layer][:, len(self.lengths), :, : len(key)] = pair
-        self.lengths.append(len(key))
+            self._cache[layer][:, len(self.lengths), :, :length] = pair
+        self.lengths.append(length)
 
     def remove(self, slot: int) -> None:
         """Free `slot` by moving the last sequence into it."""
@@ -54,19 +57,26 @@ class Slots:
         """Make room for one more token in each sequence, and return their positions."""
         positions = np.array(self.lengths)
         self.lengths = [length + 1 for length in self.lengths]
+        self._fit(max(self.lengths))
         self._positions = torch.from_numpy(positions)
         self._steps: dict[tuple[int | None, torch.device], tuple[Tensor, Tensor, Tensor]] = {}
         return positions
 
     def __call__(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         if (kind := (layer.window, query.device)) not in self._steps:
-            reach = min(self._length, -(-max(self.lengths) // 16) * 16)
-            distance = self._positions[:, None, None] - torch.arange(reach)
-            visible = (distance >= 0) & (distance < (layer.window or self._length))
+            distance = self._positions[:, None, None] - torch.arange(self._reach)
+            visible = (distance >= 0) & (distance < (layer.window or self._reach))
             slots = torch.arange(len(query), device=query.device)
             self._steps[kind] = slots, self._positions.to(query.device), additive(visible, query)
         slots, positions, mask = self._steps[kind]
         keys, values = self._cache[layer.number]
         keys[slots, :, positions], values[slots, :, positions] = key, value
-        used = np.s_[: len(query), :, : mask.shape[-1]]
-        return attend(layer, query[:, None], keys[used], values[used], mask)[:, 0]
+        return attend(layer, query[:, None], keys[: len(query)], values[: len(query)], mask)[:, 0]
+
+    def _fit(self, longest: int) -> None:
+        """Keep the cache just wider than the longest sequence: a slice of it would be copied."""
+        if not longest <= self._reach < longest + 2 * GROWTH:
+            reach = -(-longest // GROWTH) * GROWTH
+            for layer, cache in self._cache.items():
+                self._cache[layer] = torch.nn.functional.pad(cache, (0, 0, 0, reach - self._reach))
+            self._reach = reach

@@ -18,7 +18,9 @@ from transformers import AttentionInterface
 from qkscore.models.packing import Tree
 
 IMPLEMENTATION = "qkscore"
-MAX_MASK_ENTRIES = 1 << 21  # of the blocks that go through the kernel together
+# Queries to a block; padded keys that cost less than another call; mask entries to a call.
+CPU_BLOCKS = 32, 512, 1 << 17
+GPU_BLOCKS = 128, 1 << 16, 1 << 22
 
 
 class Layer(NamedTuple):
@@ -60,15 +62,17 @@ def attend(layer: Layer, query: Tensor, key: Tensor, value: Tensor, mask: Tensor
     blocks, queries, heads, width = query.shape
     sharing = heads // key.shape[1]
     folded = query.transpose(1, 2).reshape(blocks, -1, sharing * queries, width)
-    mask = mask[:, None] if 1 in (sharing, queries) else mask[:, None].repeat(1, 1, sharing, 1)
-    if layer.softcap is None:
-        mixed = nn.functional.scaled_dot_product_attention(
-            folded, key, value, mask, scale=layer.scale
-        )
+    scale = layer.scale or width**-0.5
+    # On a processor, two plain products beat the fused kernel; float16 would overflow in them.
+    if layer.softcap or (query.is_cpu and query.dtype != torch.float16):
+        logits = (folded @ key.mT).unflatten(2, (sharing, queries))
+        if layer.softcap:
+            logits, scale = logits.mul_(scale / layer.softcap).tanh_(), layer.softcap
+        torch.add(mask[:, None, None], logits, alpha=scale, out=logits)
+        mixed = logits.softmax(-1).flatten(2, 3) @ value
     else:
-        logits = folded @ key.mT * ((layer.scale or width**-0.5) / layer.softcap)
-        logits = logits.tanh_().mul_(layer.softcap).add_(mask)
-        mixed = logits.softmax(-1, dtype=torch.float32).to(value.dtype) @ value
+        mask = mask[:, None].repeat(1, 1, sharing, 1)
+        mixed = nn.functional.scaled_dot_product_attention(folded, key, value, mask, scale=scale)
     return mixed.reshape(blocks, heads, queries, width).transpose(1, 2)
 
 
@@ -82,7 +86,7 @@ class _Blocks:
     """Consecutive blocks of equal size, with the nodes that each may see padded to one length."""
 
     queries: slice  # of the row
-    keys: Tensor  # indices into the carried nodes followed by the row's
+    keys: Tensor  # block by block and head by head: indices into (carried and row nodes · heads)
     mask: Tensor
 
 
@@ -109,25 +113,25 @@ class TreeAttender:
             kept = self._kept.to(key.device)
             self.carried[layer.number] = key[kept], value[kept]
         if (kind := (layer.window, query.device)) not in self._plans:
-            self._plans[kind] = list(self._plan(layer.window, query))
+            self._plans[kind] = list(self._plan(layer.window, key))
         output = query.new_empty(query.shape)
+        _, heads, width = key.shape
         for blocks in self._plans[kind]:
             count = len(blocks.mask)
-            seen = (
-                tensor.index_select(0, blocks.keys).unflatten(0, (count, -1)).transpose(1, 2)
+            keys, values = (
+                tensor.flatten(0, 1).index_select(0, blocks.keys).view(count, heads, -1, width)
                 for tensor in (key, value)
             )
             asked = query[blocks.queries].unflatten(0, (count, -1))
-            mixed = attend(layer, asked, next(seen), next(seen), blocks.mask)
+            mixed = attend(layer, asked, keys, values, blocks.mask)
             output[blocks.queries].unflatten(0, (count, -1)).copy_(mixed)
         return output
 
     def _plan(self, window: int | None, like: Tensor) -> Iterator[_Blocks]:
         ends, positions = self.tree.ends[self._nodes], self.tree.positions[self._nodes]
         carried = len(self._nodes) - (self._stop - self._start)
-        on_cpu = like.device.type == "cpu"
-        size = 32 if on_cpu and positions.mean() < 256 else 128
-        slack = 256 if on_cpu else 1 << 16  # padded keys that cost less than another kernel call
+        size, slack, most = CPU_BLOCKS if like.is_cpu else GPU_BLOCKS
+        size = max(size, 128) if positions.mean() > 320 else size
         run: list[tuple[np.ndarray, np.ndarray]] = []
 
         def close() -> _Blocks:
@@ -140,9 +144,11 @@ class TreeAttender:
             visible = real[:, None] & (asked <= asking) & (self._nodes[asking] < ends[asked])
             if window is not None:
                 visible &= positions[asking] - positions[asked] < window
+            heads = like.shape[1]
+            by_head = asked * heads + np.arange(heads)[:, None]
             return _Blocks(
                 slice(queries[0, 0] - carried, queries[-1, -1] + 1 - carried),
-                torch.from_numpy(keys.ravel()).to(like.device),
+                torch.from_numpy(by_head.ravel()).to(like.device),
                 additive(torch.from_numpy(visible), like),
             )
 
@@ -154,7 +160,7 @@ class TreeAttender:
             seen = np.concatenate([np.flatnonzero(above), block])
             lengths = [len(keys) for _, keys in run] + [len(seen)]
             padded = max(lengths) * len(lengths)
-            too_large = padded > sum(lengths) + slack or padded * size > MAX_MASK_ENTRIES
+            too_large = padded > sum(lengths) + slack or padded * size > most
             if run and (too_large or len(block) < size):
                 yield close()
                 run = []

@@ -16,13 +16,13 @@ from qkscore.models.loading import Model
 from qkscore.models.packing import Tree
 from qkscore.models.tokens import Reading
 
-MAX_LOGITS = 1 << 24  # held at once
+CPU_LOGITS, GPU_LOGITS = 1 << 22, 1 << 26  # held at once
 SMALLEST_BUDGET = 16
 
 
 def default_budget(model: Model) -> int:
     """Tokens to a row: enough to fill the matrix units, and few enough to stay in cache."""
-    return 1024 if model.device == "cpu" else 8192
+    return 2048 if model.device == "cpu" else 8192
 
 
 def row_bounds(size: int, budget: int) -> Iterator[tuple[int, int]]:
@@ -140,7 +140,7 @@ class _Answers:
         return np.unique(self._nodes[inside]) - start
 
     def read(self, hidden: Tensor, wanted: np.ndarray, start: int) -> None:
-        step = max(1, MAX_LOGITS // self._model.config.vocab_size)
+        step = max(1, (CPU_LOGITS if hidden.is_cpu else GPU_LOGITS) // self._model.config.vocab_size)
         for first in range(0, len(wanted), step):
             nodes = wanted[first : first + step]
             logits = self._model.logits(hidden[torch.from_numpy(nodes)])

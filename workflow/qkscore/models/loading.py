@@ -53,7 +53,7 @@ class Model:
                 if getattr(self.config, "layer_types", None):
                     self.config.layer_types = self.config.layer_types[:layers]
             self.heads = Heads(self.config, tap)
-        self.device = _best_device() if device == "auto" else device
+        self.device = best_device() if device == "auto" else device
         self.dtype = _suitable_dtype(self._whole.dtype, self.device) if dtype == "auto" else dtype
         self.context_length: int = self.config.max_position_embeddings
         rope = getattr(self.config, "rope_parameters", None) or {}
@@ -166,7 +166,7 @@ class Model:
             transformers.logging.set_verbosity(verbosity)
 
 
-def _best_device() -> str:
+def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"

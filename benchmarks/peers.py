@@ -1,0 +1,155 @@
+"""The ways that QK scores are read without qkscore, each given every fair advantage.
+
+All get prompts sorted by length, no padding mask, one run for a question's options, and the
+output layer only where a log-probability is read.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+
+from qkscore.models.extraction import ItemSet
+from qkscore.models.heads import Heads, dot_products
+from qkscore.models.tokens import Encoder, Reading
+
+# Token ids → each layer's queries, each layer's keys, and the last hidden states.
+Forward = Callable[[Tensor], tuple[list[Tensor], list[Tensor], Tensor]]
+
+
+def load(folder: Path, dtype: str, device: str) -> Any:
+    return transformers.AutoModelForCausalLM.from_pretrained(
+        folder, dtype=dtype, device_map=device
+    ).eval()
+
+
+def with_hooks(network: Any) -> Forward:
+    def forward(ids: Tensor) -> tuple[list[Tensor], list[Tensor], Tensor]:
+        queries: list[Tensor] = []
+        keys: list[Tensor] = []
+        with ExitStack() as hooks:
+            for layer in network.model.layers:
+                attention = layer.self_attn
+                hooks.enter_context(
+                    attention.q_proj.register_forward_hook(lambda *call: queries.append(call[2]))
+                )
+                hooks.enter_context(
+                    attention.k_proj.register_forward_hook(lambda *call: keys.append(call[2]))
+                )
+            hidden = network.model(ids, use_cache=False).last_hidden_state
+        return queries, keys, hidden
+
+    return forward
+
+
+def with_nnsight(network: Any) -> Forward:
+    import nnsight
+
+    traced = nnsight.NNsight(network.model)
+
+    def forward(ids: Tensor) -> tuple[list[Tensor], list[Tensor], Tensor]:
+        queries: list[Tensor] = []
+        keys: list[Tensor] = []
+        with traced.trace(ids, use_cache=False):
+            for layer in traced.layers:
+                queries.append(layer.self_attn.q_proj.output)
+                keys.append(layer.self_attn.k_proj.output)
+            hidden = traced.norm.output.save()
+        return queries, keys, hidden
+
+    return forward
+
+
+def with_transformer_lens(network: Any) -> Forward:
+    from transformer_lens.model_bridge import TransformerBridge
+
+    bridge = TransformerBridge.boot_transformers(
+        network.name_or_path, device=network.device, dtype=network.dtype
+    )
+    layers = range(network.config.num_hidden_layers)
+    names = [[f"blocks.{layer}.attn.{side}.hook_out" for layer in layers] for side in "qk"]
+    last = f"blocks.{layers[-1]}.hook_out"
+
+    def forward(ids: Tensor) -> tuple[list[Tensor], list[Tensor], Tensor]:
+        wanted = [*names[0], *names[1], last]
+        _, cache = bridge.run_with_cache(ids, names_filter=wanted, stop_at_layer=len(layers))
+        queries, keys = ([cache[name] for name in side] for side in names)
+        return queries, keys, network.model.norm(cache[last])
+
+    return forward
+
+
+PEERS = {
+    "sorted batches": with_hooks,
+    "nnsight": with_nnsight,
+    "TransformerLens": with_transformer_lens,
+}
+
+
+@torch.inference_mode()
+def score(
+    forward: Forward,
+    network: Any,
+    encoder: Encoder,
+    sets: Sequence[ItemSet],
+    budget: int,
+    qk: bool = True,
+) -> np.ndarray:
+    """Candidates × (layers · heads + 1), as qkscore's reader gives them."""
+    passages = [p for items, prompt in sets for item in items for p in prompt.passages(item)]
+    encoded = encoder.plain([passage.text for passage in passages])
+    readings = [e.reading(p.key, p.query, p.answer) for e, p in zip(encoded, passages, strict=True)]
+    runs = defaultdict(list)
+    for index, reading in enumerate(readings):
+        length = max(reading.query + 1 if qk else 0, len(reading.tokens) - 1)
+        runs[tuple(reading.tokens[:length].tolist())].append(index)
+    heads = Heads(network.config)
+    results = np.zeros((len(readings), heads.layers * heads.count + 1), np.float32)
+    for batch in _batches(sorted(runs, key=len), budget):
+        ids = torch.tensor([[*run, *[0] * (len(batch[-1]) - len(run))] for run in batch])
+        queries, keys, hidden = forward(ids.to(network.device))
+        rows = [row for row, run in enumerate(batch) for _ in runs[run]]
+        indices = [index for run in batch for index in runs[run]]
+        read = [readings[index] for index in indices]
+        if qk:
+            at_query = torch.tensor(rows), torch.tensor([reading.query for reading in read])
+            at_key = at_query[0], torch.tensor([reading.key for reading in read])
+            shape = len(rows), -1, heads.width
+            products = [
+                dot_products(q[at_query].reshape(shape), k[at_key].reshape(shape))
+                for q, k in zip(queries, keys, strict=True)
+            ]
+            results[indices, :-1] = torch.cat(products, 1).cpu().numpy()
+        results[indices, -1] = _log_probabilities(network, hidden, rows, read)
+    return results
+
+
+def _batches(runs: list[tuple[int, ...]], budget: int) -> Iterator[list[tuple[int, ...]]]:
+    batch: list[tuple[int, ...]] = []
+    for run in runs:
+        if batch and (len(batch) + 1) * len(run) > budget:
+            yield batch
+            batch = []
+        batch.append(run)
+    yield batch
+
+
+def _log_probabilities(
+    network: Any, hidden: Tensor, rows: list[int], read: list[Reading]
+) -> np.ndarray:
+    entries = np.array(
+        [
+            (owner, row * hidden.shape[1] + position - 1, reading.tokens[position])
+            for owner, (row, reading) in enumerate(zip(rows, read, strict=True))
+            for position in range(reading.answer, len(reading.tokens))
+        ]
+    )
+    places, inverse = np.unique(entries[:, 1], return_inverse=True)
+    table = network.lm_head(hidden.flatten(0, 1)[places]).float().log_softmax(-1)
+    return np.bincount(entries[:, 0], table[inverse, entries[:, 2]].cpu().numpy())

@@ -1,0 +1,107 @@
+"""Generated deduction problems in the style of ProntoQA-OOD (Saparov et al., 2023)."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+
+from qkscore.datasets import Parts, Recipe
+from qkscore.datasets.deduction import Atom, Formula, Theory, vocabulary
+from qkscore.errors import QKScoreError
+from qkscore.hashing import seeded
+from qkscore.items import LogicItem
+
+MAX_REPEATS = 1000
+
+
+def load(recipe: Recipe) -> Parts:
+    for setup in recipe.setups:
+        problems = list(generate(setup, recipe.size(), recipe.seed))
+        # Goals alternate in polarity, so the first problems and the rest are each balanced.
+        calibrating = (recipe.size() - (recipe.evaluation or 0) + 1) // 2
+        for variant in recipe.variants:
+            items = [
+                replace(item, split="calibration" if number < calibrating else "evaluation")
+                for number, problem in enumerate(problems)
+                for item in problem[variant]
+            ]
+            yield setup, variant, items
+
+
+def generate(setup: str, size: int, seed: int) -> Iterator[dict[str, list[LogicItem]]]:
+    """Each problem's statement and its negation, in both variants, `size` items to a variant."""
+    family, _, level = setup.rpartition("-")
+    rng = seeded("prontoqa", setup, seed)
+    seen: set[frozenset[object]] = set()
+    for number, positive in zip(range(-(-size // 2)), cycle((True, False))):
+        for _ in range(MAX_REPEATS):
+            theory, goal = _problem(family, int(level), positive, rng)
+            # Rewording or reordering does not make a new problem.
+            if (content := frozenset([theory.name, *theory.rules, *theory.facts])) not in seen:
+                break
+        else:
+            raise QKScoreError(f"{setup} has too few distinct problems for {size} items")
+        seen.add(content)
+        contexts = {"paper": theory.text()}
+        _add_decoys(theory, goal)
+        contexts["controlled"] = theory.text()
+        yield {
+            variant: [
+                LogicItem(
+                    id=f"{setup}-{number}-{'true' if truth else 'false'}",
+                    group=f"{setup}-{number}",
+                    context=context,
+                    statement=theory.fact(Formula((goal if truth else goal.negated,))),
+                    answer=truth,
+                )
+                for truth in (True, False)
+            ]
+            for variant, context in contexts.items()
+        }
+
+
+def _problem(family: str, level: int, positive: bool, rng: random.Random) -> tuple[Theory, Atom]:
+    if family == "composed":
+        return _composed(level, positive, rng)
+    theory = Theory(rng)
+    hops = level if family == "modus_ponens" else 1
+    chain = [theory.concept() for _ in range(hops)]
+    adjective, *others = rng.sample(vocabulary()["adjectives"], 6)
+    goal = Atom(adjective, positive, noun=False)
+    theory.facts.append(Formula((chain[0],)))
+    for narrower, wider in zip(chain, [*chain[1:], goal], strict=True):
+        theory.add_rule(narrower, wider)
+    for other in others[: level if family == "distractors" else 0]:
+        subject = rng.choice([chain[0], theory.concept()])
+        match rng.choice(["fact", "subtype", "adjective"]):
+            case "fact":
+                theory.facts.append(Formula((theory.concept(),)))
+            case "subtype":
+                theory.add_rule(subject, theory.concept())
+            case _:
+                theory.add_rule(subject, Atom(other, rng.random() < 0.5, noun=False))
+    return theory, goal
+
+
+def _composed(hops: int, positive: bool, rng: random.Random) -> tuple[Theory, Atom]:
+    while True:
+        theory = Theory(rng)
+        goal = theory.concept()._replace(positive=positive)
+        try:
+            theory.prove(Formula((goal,)), hops + 1)
+        except IndexError:  # the proof has used up the concepts
+            continue
+        if len(theory.used) >= 3 and len(theory.unused) >= 3:
+            return theory, goal
+
+
+def _add_decoys(theory: Theory, goal: Atom) -> None:
+    """Conclude the goal's word in both polarities, from concepts that the entity need not be."""
+    concluded = {atom for _, consequent in theory.rules for atom in consequent.atoms}
+    for atom in (goal, goal.negated):
+        if atom not in concluded:
+            theory.add_rule(theory.concept(), atom)
+    # Only a negative goal can come by contradiction, where its word opens a rule.
+    opening = {atom.word for antecedent, _ in theory.rules for atom in antecedent.atoms}
+    if goal.noun and goal.word not in opening:
+        theory.add_rule(goal._replace(positive=True), theory.concept())

@@ -1,0 +1,34 @@
+"""What is known of each source of data before any is loaded: its shape, home and credit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from qkscore.files import RESOURCES, read_yaml
+
+ROWS = "rows.jsonl"  # what a Hub dataset is saved as
+FAMILIES = {
+    "modus_ponens": "Modus ponens",
+    "distractors": "Distractors",
+    "composed": "Composed rules",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    module: str  # of this package, with a `load` function
+    title: str = ""
+    task: str = ""
+    credit: str = ""
+    prompt: str | None = None
+    setups: list[str] = field(default_factory=lambda: ["all"])
+    variants: list[str] = field(default_factory=lambda: ["paper"])
+    sampled: bool = False  # it has problems, and a model must write the solutions
+    gated: bool = False  # its text may not be passed on
+    folder: str = ""  # under the config's data_dir
+    url: str = ""
+    files: Mapping[str, str] = field(default_factory=dict)  # path under `url` → SHA-256
+    hub: Mapping[str, object] = field(default_factory=dict)  # id, revision, split, columns
+    vocabulary: str | None = None
+
+
+SOURCES = {name: Source(**entry) for name, entry in read_yaml(RESOURCES / "sources.yaml").items()}
