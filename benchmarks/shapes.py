@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import transformers
 from tokenizers import ByteLevelBPETokenizer
+
 from workloads import WORKLOADS, workload
 
 # Architecture, layers, hidden size, feed-forward size, heads, key heads, vocabulary.
@@ -16,19 +17,34 @@ SHAPES: dict[str, tuple[Any, ...]] = {
     "llama-3.1-8b": ("llama", 32, 4096, 14336, 32, 8, 128256),
     "qwen2.5-14b": ("qwen2", 48, 5120, 13824, 40, 8, 152064),
 }
-FIELDS = "num_hidden_layers hidden_size intermediate_size num_attention_heads num_key_value_heads vocab_size"
+FIELDS = (
+    "num_hidden_layers",
+    "hidden_size",
+    "intermediate_size",
+    "num_attention_heads",
+    "num_key_value_heads",
+    "vocab_size",
+)
 
 
 def save_random(shape: str, folder: Path, device: str, data_dir: Path | None) -> None:
     """The tokenizer is trained on the workloads, so that words come out as about one token."""
     kind, *sizes = SHAPES[shape]
-    fields = dict(zip(FIELDS.split(), sizes, strict=True))
-    config = transformers.AutoConfig.for_model(kind, **fields, max_position_embeddings=8192, eos_token_id=0)
+    fields = dict(zip(FIELDS, sizes, strict=True))
+    config = transformers.AutoConfig.for_model(
+        kind, **fields, max_position_embeddings=8192, eos_token_id=0
+    )
     with torch.device(device):
-        transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16").save_pretrained(folder)
+        transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16").save_pretrained(
+            folder
+        )
     sets = (item_set for name in WORKLOADS for item_set in workload(name, 1, 0, data_dir))
     texts = [p.text for items, prompt in sets for item in items for p in prompt.passages(item)]
     core = ByteLevelBPETokenizer()
-    core.train_from_iterator(texts, vocab_size=fields["vocab_size"], special_tokens=["<end>"], show_progress=False)
+    core.train_from_iterator(
+        texts, vocab_size=fields["vocab_size"], special_tokens=["<end>"], show_progress=False
+    )
     core.save(str(folder / "tokenizer.json"))
-    transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"), eos_token="<end>").save_pretrained(folder)
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(folder / "tokenizer.json"), eos_token="<end>"
+    ).save_pretrained(folder)

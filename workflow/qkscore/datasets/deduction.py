@@ -117,7 +117,7 @@ class Theory:
         return Formula(tuple(sorted(every, key=lambda atom: not atom.positive)), joint)
 
     def text(self) -> str:
-        """Shuffled rules, then facts. Rules added since the last call leave the others as they were."""
+        """Shuffled rules, then facts. Rules added later leave the others as they were."""
         for rule in self.rules[len(self._said) :]:
             self._said.insert(self.rng.randint(0, len(self._said)), self._rule(*rule))
         # Concepts are drawn at random, so alphabetical order says nothing of the proof.

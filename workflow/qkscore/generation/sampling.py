@@ -23,7 +23,7 @@ def next_tokens(
     chosen = np.empty(len(streams), np.int64)
     rows = np.arange(len(streams))
     while len(rows):
-        uniform = np.array([streams[row].random(2) for row in rows], np.float32)
+        uniform = np.array([streams[row].random(2) for row in rows.tolist()], np.float32)
         draws = torch.from_numpy(uniform).to(weights.device)
         buckets = weights.unflatten(1, (-1, BUCKET))
         bucket = _draw(buckets.sum(-1), draws[:, :1])

@@ -76,7 +76,9 @@ class ServerBackend:
                 "Finished generations are kept; run again to go on."
             )
 
-    def _ask(self, client: openai.OpenAI, request: Request, sampling: Sampling) -> Generation | None:
+    def _ask(
+        self, client: openai.OpenAI, request: Request, sampling: Sampling
+    ) -> Generation | None:
         if self._failed:
             return None
         settings: dict[str, Any] = {
@@ -89,11 +91,15 @@ class ServerBackend:
         }
         reply: Any
         if request.chat:
-            reply = client.chat.completions.create(messages=[{"role": "user", "content": request.prompt}], **settings)
+            reply = client.chat.completions.create(
+                messages=[{"role": "user", "content": request.prompt}], **settings
+            )
             message = reply.choices[0].message
             text = message.content or ""
             # Servers with a reasoning parser send the thinking apart; it belongs to the text.
-            if thought := getattr(message, "reasoning", None) or getattr(message, "reasoning_content", None):
+            if thought := getattr(message, "reasoning", None) or getattr(
+                message, "reasoning_content", None
+            ):
                 text = f"<think>{thought}" + (f"</think>{text}" if text else "")
         else:
             reply = client.completions.create(prompt=request.prompt, **settings)
@@ -130,7 +136,9 @@ class ServerBackend:
             if time.monotonic() > deadline:
                 raise QKScoreError(f"the server was not ready after {self.server.timeout_s:g} s")
             time.sleep(0.2)
-        raise QKScoreError(f"the server stopped with status {process.returncode} before it was ready")
+        raise QKScoreError(
+            f"the server stopped with status {process.returncode} before it was ready"
+        )
 
 
 @contextmanager

@@ -135,10 +135,10 @@ def _choice(row: Row, **common: Any) -> ChoiceItem:
         question=question,
         options=tuple(filter(None, options)),
         status=_status(row),
-        **{
-            name: text(row.get(name), name)
-            for name in ("answer", "context", "reasoning", "written")
-        },
+        answer=text(row.get("answer"), "answer"),
+        context=text(row.get("context"), "context"),
+        reasoning=text(row.get("reasoning"), "reasoning"),
+        written=text(row.get("written"), "written"),
         **common,
     )
 

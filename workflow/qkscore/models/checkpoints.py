@@ -70,27 +70,19 @@ def _folder_revision(folder: Path, root: Path | None) -> str:
 
 
 def _download(model: str, revision: str | None) -> Path:
-    from huggingface_hub import errors, snapshot_download
-
-    def snapshot(offline: bool) -> Path:
-        return Path(
-            snapshot_download(
-                model,
-                revision=revision,
-                allow_patterns=list(FILE_PATTERNS),
-                ignore_patterns=["*/*"],
-                local_files_only=offline,
-            )
-        )
+    from huggingface_hub import errors, hf_hub_download, snapshot_download
 
     try:
-        if revision and re.fullmatch("[0-9a-f]{40}", revision):
-            try:
-                if _is_whole(folder := snapshot(offline=True)):
-                    return folder
-            except errors.LocalEntryNotFoundError:
-                pass
-        return snapshot(offline=False)
+        # With a commit hash that is in the cache, this asks the network nothing.
+        folder = Path(hf_hub_download(model, "config.json", revision=revision)).parent
+        if not _is_whole(folder):
+            snapshot_download(
+                model,
+                revision=folder.name,
+                allow_patterns=list(FILE_PATTERNS),
+                ignore_patterns="*/*",
+            )
+        return folder
     except errors.GatedRepoError:
         cause = (
             f"it is gated. Accept its terms at https://huggingface.co/{model}, "
@@ -108,7 +100,9 @@ def _download(model: str, revision: str | None) -> Path:
 
 
 def _is_whole(folder: Path) -> bool:
-    """Whether a cached snapshot has all its weights, which an interrupted download has not."""
+    """Whether a cached snapshot has all its files, which an interrupted download has not."""
     index = folder / "model.safetensors.index.json"
     weights = read_json(index)["weight_map"].values() if index.is_file() else ["model.safetensors"]
-    return all((folder / name).is_file() for name in {*weights, "config.json"})
+    return all(
+        (folder / name).is_file() for name in {*weights, "tokenizer.json", "tokenizer_config.json"}
+    )

@@ -51,7 +51,7 @@ class Reader:
         for regime in np.unique(long):
             (rows,) = np.nonzero(long == regime)
             with self.model.rope(regime):
-                results[rows] = self._within_memory([readings[row] for row in rows])
+                results[rows] = self._within_memory([readings[row] for row in rows.tolist()])
         return results
 
     def _within_memory(self, readings: Sequence[Reading]) -> np.ndarray:
@@ -102,6 +102,7 @@ class _Recorder:
         self._nodes, inverse = np.unique(nodes, return_inverse=True)
         self._inverse = torch.from_numpy(inverse)
         self._kept: list[list[Tensor]] = []
+        self._row = torch.empty(0)
 
     def attach(self, taps: Sequence[Tap], hooks: ExitStack) -> None:
         for tap in taps:
@@ -140,7 +141,9 @@ class _Answers:
         return np.unique(self._nodes[inside]) - start
 
     def read(self, hidden: Tensor, wanted: np.ndarray, start: int) -> None:
-        step = max(1, (CPU_LOGITS if hidden.is_cpu else GPU_LOGITS) // self._model.config.vocab_size)
+        step = max(
+            1, (CPU_LOGITS if hidden.is_cpu else GPU_LOGITS) // self._model.config.vocab_size
+        )
         for first in range(0, len(wanted), step):
             nodes = wanted[first : first + step]
             logits = self._model.logits(hidden[torch.from_numpy(nodes)])

@@ -85,7 +85,8 @@ class Model:
     def network(self) -> Any:
         spread = self.device == "cuda" and torch.cuda.device_count() > 1
         with self._explained():
-            network, report = transformers.AutoModelForCausalLM.from_pretrained(
+            load: Any = transformers.AutoModelForCausalLM.from_pretrained
+            network, report = load(
                 self.folder,
                 config=self._whole,
                 dtype=getattr(torch, self.dtype),
@@ -160,6 +161,8 @@ class Model:
             with located(f"model {self.checkpoint.model!r}"):
                 try:
                     yield
+                except torch.OutOfMemoryError:
+                    raise QKScoreError("its weights do not fit; give it more GPUs") from None
                 except (OSError, ValueError, SafetensorError) as error:
                     raise QKScoreError(first_line(error)) from error
         finally:
