@@ -1,8 +1,12 @@
 """The items of the three tasks. Each has candidates, of which labels say which are right."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from string import ascii_uppercase as LETTERS
 from typing import Any, ClassVar, Literal
+
+from qkscore.files import write_jsonl
 
 Task = Literal["logic", "choice", "solutions"]
 TASKS: tuple[Task, ...] = ("logic", "choice", "solutions")
@@ -118,3 +122,7 @@ class SolutionsItem(Item):
     @property
     def outcomes(self) -> list[tuple[Status | None, int | None]]:
         return [(solution.status, solution.vote) for solution in self.solutions]
+
+
+def write_items(path: Path, items: Iterable[Item]) -> None:
+    write_jsonl(path, (item.record() for item in items))

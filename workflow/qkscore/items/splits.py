@@ -1,7 +1,7 @@
 """Dividing items between calibration and evaluation without letting them share text."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -49,8 +49,7 @@ def split_items(
     """Draw both splits, unless the items name their own.
 
     `calibration` is a count or, below 1, a share. `evaluation` is a cap. Calibration takes whole
-    groups and balances the right answers as far as they allow; a group that it needs only a part
-    of is still closed to evaluation.
+    groups, and meets its size and balances the right answers as nearly as they allow.
     """
     names = groups(items)
     if any(item.split for item in items):
@@ -70,16 +69,22 @@ def split_items(
 def stratify(items: Sequence[SolutionsItem], seed: int) -> list[SolutionsItem]:
     """Split graded problems anew, so that those with mixed labels get calibration's share."""
     share = sum(item.split == "calibration" for item in items) / len(items)
-    strata = defaultdict(list)
-    for group in _members(items, groups(items), seed):
-        strata[any(len(set(item.labels)) > 1 for item in group)].append(group)
+    members = _members(items, groups(items), seed)
+    mixed = [any(len(set(item.labels)) > 1 for item in group) for group in members]
+    places = {kind: round(share * count) for kind, count in Counter(mixed).items()}
+    marked = []
+    for group, kind in zip(members, mixed, strict=True):
+        places[kind] -= 1
+        marked += _marked(group, "calibration" if places[kind] >= 0 else "evaluation")
+    return marked
+
+
+def first_of_each(items: Sequence[AnyItem], sizes: Mapping[str, int | None]) -> list[AnyItem]:
+    """The leading items of each split in `sizes`. Splits are in random order already."""
     return [
         item
-        for stratum in strata.values()
-        for rank, group in enumerate(stratum)
-        for item in _marked(
-            group, "calibration" if rank < round(share * len(stratum)) else "evaluation"
-        )
+        for side, size in sizes.items()
+        for item in [i for i in items if i.split == side][:size]
     ]
 
 
@@ -113,17 +118,21 @@ def _draw(members: list[list[AnyItem]], wanted: int) -> list[AnyItem]:
     chosen: list[AnyItem] = []
     counts: Counter[Hashable] = Counter()
     taken: set[int] = set()
-    while len(chosen) < wanted and queues:
-        label = min(queues, key=lambda x: (counts[x] >= allowance * supply[x], counts[x]))
-        index = queues[label].popleft()
-        if not queues[label]:
-            del queues[label]
-        if index not in taken:
-            taken.add(index)
-            chosen += members[index]
-            counts.update(map(_right_answer, members[index]))
+    while len(chosen) < wanted and len(taken) < len(members):
+        if queues:
+            label = min(queues, key=lambda x: (counts[x] >= allowance * supply[x], counts[x]))
+            index = queues[label].popleft()
+            if not queues[label]:
+                del queues[label]
+            if index in taken or len(chosen) + len(members[index]) > wanted:
+                continue
+        else:  # no group fits the room that is left, so the smallest overfills it
+            index = min(set(range(len(members))) - taken, key=lambda n: (len(members[n]), n))
+        taken.add(index)
+        chosen += members[index]
+        counts.update(map(_right_answer, members[index]))
     members[:] = [group for index, group in enumerate(members) if index not in taken]
-    return chosen[:wanted]
+    return chosen
 
 
 def _right_answer(item: Item) -> Hashable:

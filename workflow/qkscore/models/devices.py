@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from qkscore.errors import QKScoreError
-
 
 def visible_gpus() -> list[str]:
     """The entries of CUDA_VISIBLE_DEVICES or, where it is not set, all of the machine's GPUs."""
@@ -27,15 +25,14 @@ def visible_gpus() -> list[str]:
 
 @contextmanager
 def claim_gpus(count: int) -> Iterator[None]:
-    """Wait for `count` free GPUs and hide the others. Enter before torch first touches CUDA."""
+    """Wait for `count` free GPUs, or all there are, and hide the rest before CUDA starts."""
     from filelock import FileLock, Timeout
 
     names = visible_gpus()
+    count = min(count, len(names))
     if not names:
         yield
         return
-    if count > len(names):
-        raise QKScoreError(f"the model asks for {count} GPUs, and {len(names)} are visible")
     # Under SLURM each job numbers its own devices from zero.
     scope = os.environ.get("SLURM_JOB_ID", "local")
     folder = Path(tempfile.gettempdir()) / f"qkscore-gpus-{getpass.getuser()}-{scope}"

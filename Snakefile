@@ -1,0 +1,5 @@
+include: "workflow/Snakefile"
+
+
+# Snakemake does not take the default target from an included file.
+workflow.default_target = "all"

@@ -1,0 +1,24 @@
+# Everything but model work. It has no torch.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - datasets>=4
+  - filelock
+  - huggingface_hub>=1
+  - jinja2
+  - matplotlib-base>=3.9
+  - numpy>=2
+  - pandas>=2.2
+  - pebble
+  - pooch
+  - pyarrow
+  - pyyaml
+  - rich
+  - scikit-learn>=1.6
+  - scipy
+  - typer
+  - pip
+  - pip:
+      - math-verify==0.9.*
+      - z3-solver>=4.13

@@ -1,0 +1,20 @@
+# Extraction, ablation, generation and judging.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pytorch=2.13
+  - transformers>=5.17,<6
+  - accelerate
+  - filelock
+  - jinja2
+  - openai
+  - pandas>=2.2
+  - pebble
+  - psutil
+  - rich
+  - scipy
+  - typer
+  - pip
+  - pip:
+      - math-verify==0.9.*

@@ -1,0 +1,3 @@
+# Loaded for every run, also beside --profile, so it sets no limit that could cap a cluster.
+keep-going: true
+rerun-incomplete: true

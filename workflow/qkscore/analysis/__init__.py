@@ -1,0 +1,1 @@
+"""From saved scores to numbers. Nothing here imports torch."""

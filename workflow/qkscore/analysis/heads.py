@@ -1,0 +1,79 @@
+"""Each head's accuracy on each set: the frame that most of the logic paper's tables are cut from."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from qkscore.analysis.calibration import by_head, ranking
+from qkscore.analysis.frames import ESTIMATE
+from qkscore.analysis.metrics import estimate, hits
+from qkscore.scores import Scores
+
+BASELINE = -1  # its layer and head
+
+
+def head_accuracies(scores: Scores) -> pd.DataFrame:
+    """A row for the baseline, then one for each head, on items with right and wrong candidates."""
+    right = np.column_stack(
+        [hits(scores.logprob, scores.label), hits(by_head(scores), scores.label)]
+    )
+    calibration, evaluation = (
+        scores.mixed & (scores.split == side) for side in ("calibration", "evaluation")
+    )
+    whole = estimate(right[scores.mixed], scores.group[scores.mixed])
+    layer, head = np.divmod(np.arange(right.shape[1] - 1), scores.qk.shape[2])
+    return pd.DataFrame(
+        {
+            "layer": np.append(BASELINE, layer),
+            "head": np.append(BASELINE, head),
+            "calibration_n": calibration.sum(),
+            "calibration": right[calibration].sum(axis=0) / (calibration.sum() or np.nan),
+            **estimate(right[evaluation], scores.group[evaluation]),
+            **{f"all_{name}": column for name, column in whole.items()},
+        }
+    )
+
+
+def whole_sets(frame: pd.DataFrame) -> pd.DataFrame:
+    """With the estimates from both splits together, for heads that were chosen elsewhere."""
+    frame = frame.drop(columns=[*ESTIMATE, "calibration", "calibration_n"])
+    return frame.rename(columns=lambda name: name.removeprefix("all_"))
+
+
+def select_sets(frame: pd.DataFrame, setups: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+    return pd.concat(
+        [frame[(frame.dataset == name) & frame.setup.isin(some)] for name, some in setups.items()]
+    )
+
+
+def calibration_matrix(frame: pd.DataFrame) -> np.ndarray:
+    """Sets × heads, from one model's rows."""
+    heads = frame[frame.layer != BASELINE]
+    return np.asarray(heads.calibration).reshape(
+        -1, (heads.layer.max() + 1) * (heads["head"].max() + 1)
+    )
+
+
+def rows_of(frame: pd.DataFrame, heads: np.ndarray) -> pd.DataFrame:
+    """These heads' rows in this order, and then the baseline's, for every set of one model."""
+    index = frame.layer * (frame["head"].max() + 1) + frame["head"]
+    parts = [frame[index == head] for head in heads]
+    return named(pd.concat([*parts, frame[frame.layer == BASELINE]]))
+
+
+def best_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    """For each model and set, the row of the best head by calibration, and the baseline's."""
+    parts = [
+        rows_of(one, ranking(calibration_matrix(one)[0])[:1])
+        for _, one in frame.groupby(["model", "dataset", "setup", "variant"], sort=False)
+    ]
+    best = pd.concat(parts)
+    return best.assign(method=np.where(best.layer == BASELINE, "baseline", "qk"))
+
+
+def named(frame: pd.DataFrame) -> pd.DataFrame:
+    pairs = zip(frame.layer, frame["head"], strict=True)
+    return frame.assign(
+        name=["Baseline" if pair[0] == BASELINE else "({}, {})".format(*pair) for pair in pairs]
+    )

@@ -1,0 +1,122 @@
+"""A regularised logistic model over an item's candidates, cross-validated by group.
+
+Each candidate gets a linear score, and a softmax over the item's candidates gives probabilities.
+All folds and the final fit are solved together, as the columns of one matrix product.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import log_softmax
+
+FOLDS = 5
+# Penalties, in units of the number of features per item, from strong to weak.
+STRENGTHS = (100.0, 10.0, 1.0, 0.1, 0.01, 0.001)
+OFFSET_PENALTY = 1.0
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Scores items × features × candidates, from some of the features."""
+
+    features: np.ndarray
+    weights: np.ndarray
+    offsets: np.ndarray  # for each place among the candidates; empty where place means nothing
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        chosen = values if len(self.features) == values.shape[1] else values[:, self.features]
+        scores = np.asarray(self.weights.astype(np.float32) @ chosen, float)
+        return scores + self.offsets[: scores.shape[1]] if len(self.offsets) else scores
+
+
+class Fit(NamedTuple):
+    linear: Linear
+    held_out: np.ndarray  # each calibration item's scores from a fit that never saw its group
+
+
+def folds(group: np.ndarray) -> np.ndarray:
+    """A fold for each item, the same throughout a group."""
+    return np.asarray(np.unique(group, return_inverse=True)[1] % FOLDS)
+
+
+def log_probabilities(scores: np.ndarray) -> np.ndarray:
+    return np.asarray(log_softmax(np.where(np.isnan(scores), -1e30, scores), axis=1))
+
+
+def fit_scale(held_out: np.ndarray, label: np.ndarray) -> tuple[float, float]:
+    """The factor that turns scores into honest probabilities, and the loss that remains."""
+    present = label >= 0
+    doubt = 1 / (len(label) + 2)  # so that a perfect record does not become certainty
+    target = (1 - doubt) * _target(label) + doubt * present / present.sum(axis=1, keepdims=True)
+    unit = np.nanstd(held_out - np.nanmean(held_out, axis=1, keepdims=True)) or 1.0
+
+    def loss(scale: float) -> float:
+        return float(-(target * log_probabilities(held_out * scale / unit)).sum() / len(label))
+
+    best = minimize_scalar(loss, bounds=(0, 50), method="bounded")
+    return float(best.x / unit), float(best.fun)
+
+
+def fit_logistic(values: np.ndarray, label: np.ndarray, group: np.ndarray, by_place: bool) -> Fit:
+    """Fit items × features × candidates. `by_place` adds an offset for each candidate's place."""
+    items, count, places = values.shape
+    present = label >= 0
+    design, centre, spread = _standardised(values, present, by_place)
+    fold = folds(group)
+    trains = (fold[:, None] != np.arange(FOLDS + 1))[:, None]  # the last column leaves none out
+    target = _target(label)[..., None]
+    absent = np.where(present, 0, -1e30)[..., None]
+
+    def logits(flat: np.ndarray) -> np.ndarray:
+        weights, offsets = np.split(flat.reshape(-1, FOLDS + 1), [count])
+        return np.asarray(
+            (design @ weights.astype(np.float32)).reshape(items, places, -1) + offsets * by_place
+        )
+
+    def objective(flat: np.ndarray, penalty: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(logits(flat) + absent, axis=1)
+        error = (np.exp(logs) - target) * trains
+        slopes = (error.reshape(items * places, -1).astype(np.float32).T @ design).T
+        gradient = np.concatenate([slopes, error.sum(axis=0) * by_place]).ravel() + penalty * flat
+        return -(target * logs * trains).sum() + (penalty * flat**2).sum() / 2, gradient
+
+    flat = np.zeros((count + places) * (FOLDS + 1))
+    tried = []
+    for strength in STRENGTHS:
+        penalty = np.repeat([strength * count] * count + [OFFSET_PENALTY] * places, FOLDS + 1)
+        options = {"maxiter": 100, "ftol": 1e-5}
+        flat = minimize(objective, flat, (penalty,), "L-BFGS-B", jac=True, options=options).x
+        held_out = np.where(present, logits(flat)[np.arange(items), :, fold], np.nan)
+        tried.append((fit_scale(held_out, label)[1], flat, held_out))
+        if len(tried) > 2 and tried[-1][0] > tried[-2][0] > tried[-3][0]:
+            break
+    _, flat, held_out = min(tried, key=lambda trial: trial[0])
+    weights, offsets = np.split(flat.reshape(-1, FOLDS + 1)[:, -1], [count])
+    weights = weights / spread
+    offsets = offsets - centre @ weights if by_place else np.empty(0)
+    return Fit(Linear(np.arange(count), weights, offsets), held_out)
+
+
+def _target(label: np.ndarray) -> np.ndarray:
+    right = label == 1
+    return np.asarray(right / right.sum(axis=1, keepdims=True))
+
+
+def _standardised(
+    values: np.ndarray, present: np.ndarray, by_place: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Candidates × features, less each item's mean and each place's, at unit spread."""
+    design = np.array(values.transpose(0, 2, 1), np.float32, order="C")
+    design[~present] = 0
+    size = np.abs(design).max(axis=(0, 1))
+    design -= (design.sum(axis=1) / present.sum(axis=1)[:, None])[:, None]
+    design[~present] = 0
+    centre = design.sum(axis=0) / np.maximum(1, present.sum(axis=0))[:, None] * by_place
+    design -= centre
+    design[~present] = 0
+    spread = np.sqrt(np.einsum("ijk,ijk->k", design, design) / present.sum())
+    spread[spread <= 1e-5 * size] = np.inf  # a constant, but for rounding
+    design /= spread
+    return design.reshape(-1, values.shape[1]), centre, spread

@@ -1,0 +1,1 @@
+"""Reading the answer out of generated text, and deciding whether it is right."""

@@ -1,0 +1,89 @@
+"""Finding the answer that a text ends on. Where there is none, none is guessed."""
+
+import re
+from typing import NamedTuple
+
+NUMBER = r"-?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:/\d+)?"
+
+_ANNOUNCEMENT = (
+    r"(?i:(?:\b(?:the|my) )?(?:(?:final|correct|best|right) )?\banswer\**(?: is\b\**:?|:))"
+)
+_LETTER = re.compile(
+    rf"(?:\**{_ANNOUNCEMENT}|\$*\\boxed\{{)(?:[\s*_$(\[]|\\[(\[]|\\\w+\{{|(?i:option ))*"
+    # "A" and "I" are also words, and "B or C" is no answer.
+    r"(?![AI] (?!because|since|as\b|is\b|which)[a-z])([A-Z])(?![\w'’]|\)? or \(?[A-Z]\b)"
+)
+_FINAL = re.compile(rf"(?:^#### |^A: |{_ANNOUNCEMENT})[\s*]*(.+)", re.MULTILINE)
+_RUN_ON = re.compile(r"\n\s*(?:Question|Problem|Q):")
+_MATHS = re.compile(r"\$\$?(?!\s)([^$]*[^$\s])\$(?!\d)|\\[(\[](.+?)\\[)\]]")
+_PROSE = re.compile(r"(?<![\\\w{])(?!sqrt|sin|cos|tan|log)[A-Za-z]{3,}")
+_WHOLE_NUMBER = re.compile(rf"(?<![\w.)]){NUMBER}")
+
+
+class Stated(NamedTuple):
+    reasoning: str  # the text up to where its answer is announced
+    letter: str | None
+
+
+def after_thinking(text: str) -> str:
+    """What follows a thinking model's reasoning; nothing, if it never stopped thinking."""
+    return text.rpartition("</think>")[2].partition("<think>")[0]
+
+
+def stated_letter(text: str, letters: str) -> Stated:
+    matches = list(_LETTER.finditer(after_thinking(text)))
+    if not matches:
+        return Stated(text.strip(), None)
+    thought, end, _ = text.rpartition("</think>")
+    last = matches[-1]
+    return Stated(
+        text[: len(thought + end) + last.start()].strip(), last[1] if last[1] in letters else None
+    )
+
+
+def final_answer(text: str, truncated: bool = False) -> str | None:
+    """The last boxed or announced answer, or failing those the last number."""
+    text = after_thinking(text)
+    for run_on in _RUN_ON.finditer(text):  # the model may go on to a problem of its own
+        if answer := _explicit(text[: run_on.start()]):
+            return answer
+    if truncated:
+        return None
+    return _explicit(text) or next(reversed(_numbers(text)), None)
+
+
+def _explicit(text: str) -> str | None:
+    announced = list(_FINAL.finditer(text))
+    box = text.rfind("\\boxed")
+    # An announcement after the box overrules it only if it has an answer of its own.
+    if announced and announced[-1].start() > box:
+        phrase = tidy(announced[-1][1])
+        if box < 0 or not _PROSE.search(phrase):
+            return phrase or None
+    return _braced(text[box + len("\\boxed") :]) if box >= 0 else None
+
+
+def _braced(text: str) -> str | None:
+    depth = 0
+    for match in re.finditer(r"\\.|[{}]", text):
+        depth += {"{": 1, "}": -1}.get(match[0], 0)
+        if depth == 0 and match[0] == "}":
+            return text[text.index("{") + 1 : match.start()].strip() or None
+    return None
+
+
+def _numbers(text: str) -> list[str]:
+    return _WHOLE_NUMBER.findall(text.replace("-$", "-").replace("−", "-"))
+
+
+def tidy(phrase: str) -> str:
+    """An announced answer without the sentence around it."""
+    phrase = re.split(r"(?<=[^\s.])\.\s+[A-Z]", phrase.replace("**", ""))[0].strip(" .\t")
+    if maths := _MATHS.search(phrase):
+        return (maths[1] or maths[2]).strip()
+    if re.fullmatch(r"[-+*/x×÷()\d\s.,$]*\d[\s)]*=[^=]+", phrase):  # a sum and its result
+        phrase = phrase.rpartition("=")[2].strip()
+    numbers = _numbers(phrase)
+    if numbers and _PROSE.search(phrase):
+        return numbers[0 if re.match(r"-?\\?\$?-?[\d.]", phrase) else -1]
+    return phrase

@@ -1,0 +1,199 @@
+"""Probes: what calibration found, saved as a small JSON file, and used on unlabelled items."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from string import ascii_uppercase
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from qkscore.analysis.calibration import by_head, check_labelled
+from qkscore.analysis.fitting import against_nothing, fit_selector, fit_verifier
+from qkscore.analysis.logistic import FOLDS, Fit, Linear, fit_scale, log_probabilities
+from qkscore.analysis.metrics import choose, hits
+from qkscore.analysis.verification import Singles
+from qkscore.errors import QKScoreError, unknown
+from qkscore.files import read_json, write_json
+from qkscore.items.parsing import ItemSource, read_items
+from qkscore.prompts import Prompt
+from qkscore.scores import Scores, check_format
+
+if TYPE_CHECKING:
+    from qkscore.models.extraction import Extractor
+
+FORMAT_VERSION = 1
+METHODS = ("head", "ensemble")
+ANSWERS: dict[str, Sequence[bool | str | int]] = {"logic": [True, False], "choice": ascii_uppercase}
+INHERITED = ("model", "revision", "dtype", "tap", "task", "prompt", "prompt_hash")
+
+
+class Prediction(NamedTuple):
+    id: str
+    prediction: bool | str | int  # true or false, a letter, or a solution's index
+    confidence: float  # how likely the prediction is right; of a solution, that it is correct
+    margin: float  # its score less the runner-up's; of a single solution, less the threshold
+    correct: bool | None = None  # the verdict on the chosen solution
+
+
+@dataclass(frozen=True)
+class Rule:
+    linear: Linear
+    scale: float
+    held_out_accuracy: float
+
+    @classmethod
+    def of(cls, fit: Fit, label: np.ndarray) -> Self:
+        return cls(
+            fit.linear, fit_scale(fit.held_out, label)[0], float(hits(fit.held_out, label).mean())
+        )
+
+    def record(self, heads: int) -> dict[str, Any]:
+        return {
+            "held_out_accuracy": self.held_out_accuracy,
+            "scale": self.scale,
+            "offsets": self.linear.offsets.tolist(),
+            "heads": [divmod(int(index), heads) for index in self.linear.features],
+            "weights": self.linear.weights.tolist(),
+        }
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], heads: int) -> Self:
+        features = np.array([layer * heads + head for layer, head in record["heads"]])
+        weights = np.array(record["weights"], float).reshape(features.shape)
+        linear = Linear(features, weights, np.array(record["offsets"], float))
+        return cls(linear, float(record["scale"]), record["held_out_accuracy"])
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A `selector` picks a candidate; for solutions, a `verifier` says whether it is correct."""
+
+    meta: dict[str, Any]
+    rules: dict[str, Rule]
+    model: str | None = None  # where the model is now, if it has moved
+
+    @classmethod
+    def calibrate(cls, scores: Scores | str | os.PathLike[str], method: str = "head") -> Self:
+        """Fit on labelled scores; where they are split, on the calibration items alone."""
+        if method not in METHODS:
+            raise unknown("method", method, METHODS)
+        scores = scores if isinstance(scores, Scores) else Scores.load(scores)
+        if (scores.split != "").any():
+            scores = scores.calibration
+        check_labelled(scores)
+        if (count := len(set(scores.group))) < FOLDS:
+            raise QKScoreError(
+                f"calibrating needs at least {FOLDS} groups of items, and there are {count}"
+            )
+        rules = {}
+        if len(set((mixed := scores[scores.mixed]).group)) >= FOLDS:
+            rules["selector"] = Rule.of(fit_selector(mixed, method), mixed.label)
+        if scores.task == "solutions":
+            rules["verifier"] = Rule.of(*fit_verifier(Singles.of(scores), method))
+        meta = {key: scores.meta[key] for key in INHERITED}
+        return cls(
+            meta | {"method": method, "items": len(scores), "shape": scores.qk.shape[1:3]}, rules
+        )
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], model: str | os.PathLike[str] | None = None
+    ) -> Self:
+        record = read_json(Path(path))
+        check_format(Path(path), record, "probe", FORMAT_VERSION)
+        try:
+            meta = {key: record[key] for key in (*INHERITED, "method", "items", "shape")}
+            rules = {
+                name: Rule.from_record(rule, meta["shape"][1])
+                for name, rule in record["rules"].items()
+            }
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise QKScoreError(f"{path}: the probe is damaged: {error!r}") from None
+        return cls(meta, rules, None if model is None else str(model))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        rules = {name: rule.record(self.meta["shape"][1]) for name, rule in self.rules.items()}
+        write_json(
+            Path(path),
+            {
+                "format": "qkscore.probe",
+                "format_version": FORMAT_VERSION,
+                **self.meta,
+                "rules": rules,
+            },
+        )
+
+    def predict(self, items: ItemSource) -> list[Prediction]:
+        """Run the model, up to the last layer that the probe reads, on a file or on dicts."""
+        from qkscore.models.extraction import ItemSet
+
+        item_set = ItemSet(
+            read_items(items, self.meta["task"]), Prompt.from_record(self.meta["prompt"])
+        )
+        return self.apply(self._extractor([item_set])[0])
+
+    def apply(self, scores: Scores) -> list[Prediction]:
+        """Predict from scores that were extracted already."""
+        self._check(scores.meta)
+        values, rows = by_head(scores), np.arange(len(scores))
+        if (rule := self.rules.get("selector")) is None:  # no problem had right and wrong solutions
+            rule = self.rules["verifier"]
+            rule = replace(rule, linear=replace(rule.linear, offsets=np.empty(0)))
+        if 0 < (places := len(rule.linear.offsets)) < values.shape[2]:
+            raise QKScoreError(f"the probe was calibrated on at most {places} options")
+        ranked = rule.linear(values)
+        choice = choose(ranked)
+        confidence = np.exp(log_probabilities(ranked * rule.scale))[rows, choice]
+        others = np.where(np.arange(ranked.shape[1]) == choice[:, None], np.nan, ranked)
+        margin = ranked[rows, choice] - np.fmax.reduce(others, axis=1)
+        verdicts: list[bool | None] = [None] * len(scores)
+        if verifier := self.rules.get("verifier"):
+            pair = verifier.linear(against_nothing(values[rows, :, choice]))
+            confidence = np.exp(log_probabilities(pair * verifier.scale))[:, 0]
+            margin = np.where(np.isnan(margin), pair[:, 0] - pair[:, 1], margin)
+            verdicts = (pair[:, 0] > pair[:, 1]).tolist()
+        named = ANSWERS.get(scores.task, range(ranked.shape[1]))
+        columns = (
+            scores.id.tolist(),
+            [named[c] for c in choice],
+            confidence.tolist(),
+            margin.tolist(),
+        )
+        return [Prediction(*row) for row in zip(*columns, verdicts, strict=True)]
+
+    def _check(self, meta: dict[str, Any]) -> None:
+        if meta["revision"] != self.meta["revision"]:
+            raise QKScoreError(
+                f"the probe is for {self.meta['model']} at revision {self.meta['revision']}, "
+                f"not for {meta['model']} at {meta['revision']}"
+            )
+        for key, name in (("task", "task"), ("tap", "tap point"), ("prompt_hash", "prompt")):
+            if meta[key] != self.meta[key]:
+                raise QKScoreError(
+                    f"the probe was calibrated with another {name} than these scores"
+                )
+
+    @cached_property
+    def _extractor(self) -> "Extractor":
+        from qkscore.models.checkpoints import Checkpoint
+        from qkscore.models.extraction import Extractor
+        from qkscore.models.forward import Reader
+        from qkscore.models.loading import Model
+
+        own = self.model in (None, self.meta["model"])
+        checkpoint = Checkpoint.resolve(
+            self.model or self.meta["model"], self.meta["revision"] if own else None
+        )
+        self._check(self.meta | {"model": checkpoint.model, "revision": checkpoint.revision})
+        last = (
+            max(int(rule.linear.features.max()) for rule in self.rules.values())
+            // self.meta["shape"][1]
+        )
+        return Extractor(
+            Reader(
+                Model(checkpoint, dtype=self.meta["dtype"], tap=self.meta["tap"], layers=last + 1)
+            )
+        )

@@ -1,0 +1,1 @@
+"""The workflow's steps. `qkscore step NAME SPEC` calls `NAME.run` with the JSON spec's fields."""

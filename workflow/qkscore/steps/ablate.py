@@ -1,0 +1,55 @@
+"""Read the baseline under every ablation of every set, with one load of the model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qkscore.analysis.ablation import conditions
+from qkscore.analysis.frames import read_frame
+from qkscore.analysis.heads import calibration_matrix
+from qkscore.items.parsing import read_items
+from qkscore.items.splits import first_of_each
+from qkscore.models.ablation import ablate
+from qkscore.models.checkpoints import Checkpoint
+from qkscore.models.extraction import ItemSet
+from qkscore.models.loading import Model
+from qkscore.prompts import Prompt
+from qkscore.scores import Scores, write_arrays
+
+
+def run(
+    checkpoint: str,
+    dtype: str,
+    sets: Sequence[dict[str, str]],
+    sizes: Sequence[int],
+    draws: int,
+    evaluation: int | None,
+    seed: int,
+    out: str,
+    budget: int | None = None,
+) -> None:
+    model = Model(Checkpoint.resolve(checkpoint), dtype=dtype)
+    for number, entry in enumerate(sets):
+        setup, variant = entry["name"].split(".")
+        frame = read_frame(Path(entry["heads"]))
+        accuracy = calibration_matrix(frame[(frame.setup == setup) & (frame.variant == variant)])[0]
+        names, chosen = zip(*conditions(accuracy, sizes, draws, seed), strict=True)
+        heads = [[divmod(index, model.heads.count) for index in indices] for indices in chosen]
+        items = first_of_each(read_items(entry["items"], "logic"), {"evaluation": evaluation})
+        logprob = ablate(
+            model, ItemSet(items, Prompt.load("logic", entry["prompt"])), heads, budget
+        )
+        meta = {"format": "qkscore.ablation", "heads": heads, "order": number, **model.identity}
+        known = Scores.blank(
+            items, (0, 0), meta | {"dataset": entry["dataset"], "setup": setup, "variant": variant}
+        )
+        arrays = {
+            "logprob": logprob,
+            "condition": np.array(names),
+            "id": known.id,
+            "label": known.label,
+            "group": known.group,
+        }
+        write_arrays(Path(out) / f"{entry['dataset']}.{entry['name']}.npz", known.meta, arrays)

@@ -1,0 +1,57 @@
+"""The look that all figures share."""
+
+import textwrap
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+WIDTH = 7.0  # inches: two columns of a paper
+BLUE, ORANGE = "#0072B2", "#D55E00"
+FURTHER = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")
+
+matplotlib.rc("font", size=7.5)
+matplotlib.rc("axes", titlesize=7.5, linewidth=0.6)
+matplotlib.rc("axes.spines", top=False, right=False)
+matplotlib.rc("legend", frameon=False, fontsize=6.5)
+matplotlib.rc("text", parse_math=False)  # a `$` in a name is a dollar sign
+matplotlib.rc("pdf", fonttype=42)
+
+
+def panels(
+    count: int, columns: int, height: float, extra_width: float = 0
+) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure((min(WIDTH, 3.0 * columns + extra_width), height * rows), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+
+
+def lines(*parts: str) -> str:
+    return "\n".join(textwrap.fill(part, 38) for part in parts if part)
+
+
+def scatter_heads(axes: Axes, x: pd.Series, y: pd.Series, baseline: pd.Series) -> float:
+    """Each head's accuracy in two settings. Returns the heads' Pearson correlation."""
+    varied = x[~baseline].std() > 0 and y[~baseline].std() > 0
+    correlation = float(x[~baseline].corr(y[~baseline])) if varied else float("nan")
+    axes.scatter(
+        100 * x[~baseline],
+        100 * y[~baseline],
+        s=7,
+        color=BLUE,
+        alpha=0.45,
+        linewidths=0,
+        label="Heads",
+    )
+    axes.scatter(
+        100 * x[baseline], 100 * y[baseline], s=45, color=ORANGE, marker="*", label="Baseline"
+    )
+    axes.legend(
+        title=f"r = {correlation:.2f}" if varied else "r is undefined",
+        frameon=True,
+        framealpha=0.7,
+        edgecolor="none",
+    )
+    return correlation

@@ -1,0 +1,136 @@
+"""From a frame with one row for each cell to a table."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+
+from qkscore.datasets.sources import FAMILIES
+from qkscore.tables import Cell, Table
+
+MISSING = "–"
+MAX_ROWS = 45  # that fit on a page
+
+
+def percent(value: float, signed: bool = False) -> str:
+    if pd.isna(value):
+        return MISSING
+    return f"{round(100 * value, 1) + 0.0:{'+' * signed}.1f}".replace("-", "−")
+
+
+def cells(frame: pd.DataFrame, intervals: bool = False) -> pd.DataFrame:
+    """Add each value's text in percent and, if asked, its interval."""
+    bounds = zip(100 * frame.ci_low, 100 * frame.ci_high, strict=True)
+    asides = [
+        f"[{low:.0f}, {high:.0f}]" if intervals and pd.notna(low) else "" for low, high in bounds
+    ]
+    return frame.assign(text=frame.value.map(percent), aside=asides).reset_index(drop=True)
+
+
+def best(frame: pd.DataFrame, within: Sequence[str], among: Any = True) -> pd.Series:
+    """Which rows have the highest value, as printed, of those that share the `within` columns."""
+    shown = (100 * frame.value).round(1).where(pd.Series(among, frame.index))
+    return shown == shown.groupby([frame[name] for name in within]).transform("max")
+
+
+def with_levels(frame: pd.DataFrame) -> pd.DataFrame:
+    """Split setups such as `composed-3` into a `family` to show and a `level`."""
+    parts = [setup.rpartition("-") for setup in frame.setup]
+    return frame.assign(
+        family=[FAMILIES.get(family, family.capitalize()) for family, _, _ in parts],
+        level=[level if family else "" for family, _, level in parts],
+    )
+
+
+def set_names(frame: pd.DataFrame) -> pd.Series:
+    """Such as `Composed rules 3, controlled`; empty for a dataset of one set."""
+    frame = with_levels(frame)
+    varied = frame.groupby("dataset").variant.transform(lambda v: (v != "paper").any())
+    names = frame.family + " " + frame.level + (", " + frame.variant).where(varied, "")
+    return names.str.strip(", ")
+
+
+def grids(
+    frame: pd.DataFrame,
+    rows: dict[str, str],
+    columns: Sequence[str],
+    each: Sequence[str] = (),
+    text_columns: Sequence[str] = (),
+) -> Iterator[Table]:
+    """A table for each value of the `each` columns, continued where it would overrun a page.
+
+    `rows` maps the columns that label rows to their headings; the first makes the blocks. Rows
+    and columns keep the order in which they first appear.
+    """
+    for key, part in frame.groupby(list(each), sort=False) if each else [((), frame)]:
+        found = {
+            (tuple(entry[name] for name in rows), tuple(entry[name] for name in columns)): Cell(
+                entry["text"],
+                *(
+                    entry[k] if pd.notna(entry.get(k)) else Cell._field_defaults[k]
+                    for k in ("aside", "bold", "underline")
+                ),
+            )
+            for entry in part.to_dict("records")
+        }
+        row_keys, column_keys = (_nested([pair[side] for pair in found]) for side in (0, 1))
+        notes = [
+            f"{note[0].upper()}{note[1:]}."
+            for note in part.get("note", pd.Series()).dropna().unique()
+        ]
+        align = "l" * len(rows) + "".join(
+            "l" if key[-1] in text_columns else "c" for key in column_keys
+        )
+        for number, page in enumerate(_pages(row_keys)):
+            blocks = [
+                [
+                    labels + [found.get((row, column), Cell(MISSING)) for column in column_keys]
+                    for row, labels in _labelled(block)
+                ]
+                for block in page
+            ]
+            about = dict(zip(each, key, strict=True)) | {"continued": number > 0}
+            yield Table(_header(list(rows.values()), column_keys), blocks, align, about, notes)
+
+
+def _nested(keys: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Distinct keys, those with a common start together, and otherwise as they first came."""
+    first: dict[tuple[str, ...], int] = {}
+    for key in keys:
+        for length in range(1, len(key) + 1):
+            first.setdefault(key[:length], len(first))
+    return sorted(set(keys), key=lambda key: [first[key[: n + 1]] for n in range(len(key))])
+
+
+def _pages(keys: list[tuple[str, ...]]) -> Iterator[list[list[tuple[str, ...]]]]:
+    size = -(-len(keys) // -(-len(keys) // MAX_ROWS))
+    for start in range(0, len(keys), size):
+        yield [
+            list(block)
+            for _, block in groupby(keys[start : start + size], lambda key: key[:-1][:1])
+        ]
+
+
+def _labelled(block: list[tuple[str, ...]]) -> Iterator[tuple[tuple[str, ...], list[Cell]]]:
+    """A label that only repeats the one above is left out."""
+    for above, key in zip([(), *block], block, strict=False):
+        yield (
+            key,
+            [Cell("" if above[: n + 1] == key[: n + 1] else label) for n, label in enumerate(key)],
+        )
+
+
+def _header(headings: list[str], keys: list[tuple[str, ...]]) -> list[list[Cell]]:
+    levels = [
+        [
+            Cell(start[-1], span=len(list(run)))
+            for start, run in groupby(keys, lambda key: key[:depth])
+        ]
+        for depth in range(1, len(keys[0]) + 1)
+    ]
+    levels = [level for level in levels if any(cell.text for cell in level)]
+    return [
+        [Cell(heading if level is levels[-1] else "") for heading in headings] + level
+        for level in levels
+    ]
