@@ -30,6 +30,8 @@ datasets:
   products: *problems
 
 tables:
+  logic_depth:
+    figure_models: [SmolLM2-135M-Instruct]
   logic_mixture:
     sources: [prontoqa/modus_ponens, prontoqa/composed]
     targets: [multi_logieval_extended]

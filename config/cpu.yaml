@@ -25,21 +25,20 @@ datasets:
     calibration: 170
   arc_easy:
     calibration: 500
-    evaluation: 500
-    reasoning: &reasoning
+    evaluation: 400
+    reasoning:
       models: [SmolLM2-360M-Instruct]
       max_tokens: 160
-      calibration: 80
+      calibration: 60
       evaluation: 100
   mmlu_pro:
     calibration: 200
     evaluation: 400
-    reasoning: *reasoning
   gsm8k_published:
     calibration: 0.4
   gsm8k:
     title: GSM8K (step by step)
-    <<: &sampled {calibration: 70, evaluation: 100, samples: 4, verified: 50}
+    <<: &sampled {calibration: 50, evaluation: 100, samples: 4, verified: 25}
     max_tokens: 256
   gsm8k_direct:
     source: gsm8k
@@ -56,4 +55,4 @@ tables:
     targets: [pararule_plus]
   logic_ablation:
     models: [SmolLM2-360M-Instruct]
-    setups: [prontoqa/modus_ponens-1, prontoqa/distractors-1, prontoqa/composed-1]
+    setups: [prontoqa/modus_ponens-1, prontoqa/modus_ponens-2, prontoqa/distractors-1]

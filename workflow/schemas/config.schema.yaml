@@ -104,6 +104,7 @@ $defs:
         anyOf: [{$ref: "#/$defs/count"}, {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}]
         description: must be a number of items, or a share between 0 and 1
       evaluation: {$ref: "#/$defs/count"}
+      evaluation_composed: {$ref: "#/$defs/count"}
       per_scheme: {type: integer, minimum: 2, maximum: 2000, multipleOf: 2}
       option_writer: {type: string}
       reasoning:

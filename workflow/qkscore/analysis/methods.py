@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from qkscore.analysis.calibration import best_head, by_head
-from qkscore.analysis.logistic import Fit, Linear, fit_logistic, log_probabilities
+from qkscore.analysis.logistic import Fit, fit_logistic, fit_scale, log_probabilities
 from qkscore.scores import Scores
 
 
@@ -48,11 +48,9 @@ class Evidence:
         return self.fit(by_head(self.scores))
 
     @cached_property
-    def stack(self) -> Linear:
+    def stack(self) -> Fit:
         """Weighs the ensemble's held-out scores against the signals."""
-        return self.fit(
-            np.concatenate([self.ensemble.held_out[:, None], self.signals], axis=1)
-        ).linear
+        return self.fit(np.concatenate([self.ensemble.held_out[:, None], self.signals], axis=1))
 
 
 Scorer = Callable[[Evidence], np.ndarray]  # items × candidates; the highest is picked
@@ -85,14 +83,15 @@ def ensemble(calibration: Evidence) -> Scorer:
 
 def combined(calibration: Evidence) -> Scorer:
     heads = ensemble(calibration)
-    return lambda items: calibration.stack(
+    return lambda items: calibration.stack.linear(
         np.concatenate([heads(items)[:, None], items.signals], axis=1)
     )
 
 
 def weighted_vote(calibration: Evidence) -> Scorer:
     weigh = combined(calibration)
-    return lambda items: votes(items.scores, np.exp(log_probabilities(weigh(items))))
+    scale, _ = fit_scale(calibration.stack.held_out, calibration.scores.label)
+    return lambda items: votes(items.scores, np.exp(log_probabilities(scale * weigh(items))))
 
 
 def logprob(_: Evidence) -> Scorer:

@@ -1,6 +1,7 @@
 """Generated deduction problems in the style of ProntoQA-OOD (Saparov et al., 2023)."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
@@ -12,13 +13,17 @@ from qkscore.hashing import seeded
 from qkscore.items import LogicItem
 
 MAX_REPEATS = 1000
+DECOY_CONCEPTS = 8  # the most that a controlled context adds
 
 
 def load(recipe: Recipe) -> Parts:
     for setup in recipe.setups:
-        problems = list(generate(setup, recipe.size(), recipe.seed))
-        # Goals alternate in polarity, so the first problems and the rest are each balanced.
         calibrating = (recipe.size() - (recipe.evaluation or 0) + 1) // 2
+        evaluation = recipe.evaluation
+        if setup.startswith("composed"):
+            evaluation = recipe.options.get("evaluation_composed", evaluation)
+        # Goals alternate in polarity, so the first problems and the rest are each balanced.
+        problems = list(generate(setup, 2 * calibrating + (evaluation or 0), recipe.seed))
         for variant in recipe.variants:
             items = [
                 replace(item, split="calibration" if number < calibrating else "evaluation")
@@ -30,34 +35,47 @@ def load(recipe: Recipe) -> Parts:
 
 def generate(setup: str, size: int, seed: int) -> Iterator[dict[str, list[LogicItem]]]:
     """Each problem's statement and its negation, in both variants, `size` items to a variant."""
+    problems = _distinct_problems(setup, seed)
+    count = -(-size // 2)
+    for first in range(0, count, 2):
+        pair = [next(problems), next(problems)]  # a positive goal and a negative one
+        as_published = [theory.text() for theory, _ in pair]
+        for theory, goal in pair:
+            _add_decoys(theory, goal)
+        if setup.startswith("composed"):
+            _even_out_negations([theory for theory, _ in pair])
+        for number, (theory, goal), text in zip(
+            range(first, count), pair, as_published, strict=False
+        ):
+            yield {
+                variant: [
+                    LogicItem(
+                        id=f"{setup}-{number}-{'true' if truth else 'false'}",
+                        group=f"{setup}-{number}",
+                        context=context,
+                        statement=theory.fact(Formula((goal if truth else goal.negated,))),
+                        answer=truth,
+                    )
+                    for truth in (True, False)
+                ]
+                for variant, context in (("paper", text), ("controlled", theory.text()))
+            }
+
+
+def _distinct_problems(setup: str, seed: int) -> Iterator[tuple[Theory, Atom]]:
     family, _, level = setup.rpartition("-")
     rng = seeded("prontoqa", setup, seed)
     seen: set[frozenset[object]] = set()
-    for number, positive in zip(range(-(-size // 2)), cycle((True, False))):
+    for positive in cycle((True, False)):
         for _ in range(MAX_REPEATS):
             theory, goal = _problem(family, int(level), positive, rng)
             # Rewording or reordering does not make a new problem.
             if (content := frozenset([theory.name, *theory.rules, *theory.facts])) not in seen:
                 break
         else:
-            raise QKScoreError(f"{setup} has too few distinct problems for {size} items")
+            raise QKScoreError(f"{setup} has only about {2 * len(seen):,} distinct items")
         seen.add(content)
-        contexts = {"paper": theory.text()}
-        _add_decoys(theory, goal)
-        contexts["controlled"] = theory.text()
-        yield {
-            variant: [
-                LogicItem(
-                    id=f"{setup}-{number}-{'true' if truth else 'false'}",
-                    group=f"{setup}-{number}",
-                    context=context,
-                    statement=theory.fact(Formula((goal if truth else goal.negated,))),
-                    answer=truth,
-                )
-                for truth in (True, False)
-            ]
-            for variant, context in contexts.items()
-        }
+        yield theory, goal
 
 
 def _problem(family: str, level: int, positive: bool, rng: random.Random) -> tuple[Theory, Atom]:
@@ -91,17 +109,28 @@ def _composed(hops: int, positive: bool, rng: random.Random) -> tuple[Theory, At
             theory.prove(Formula((goal,)), hops + 1)
         except IndexError:  # the proof has used up the concepts
             continue
-        if len(theory.used) >= 3 and len(theory.unused) >= 3:
+        if len(theory.used) >= 3 and len(theory.unused) >= DECOY_CONCEPTS:
             return theory, goal
 
 
 def _add_decoys(theory: Theory, goal: Atom) -> None:
-    """Conclude the goal's word in both polarities, from concepts that the entity need not be."""
-    concluded = {atom for _, consequent in theory.rules for atom in consequent.atoms}
+    """Conclude the goal's word as often in each polarity, from concepts that the entity lacks."""
+    concluded = Counter(atom for _, consequent in theory.rules for atom in consequent.atoms)
     for atom in (goal, goal.negated):
-        if atom not in concluded:
+        for _ in range(max(1, concluded[goal]) - concluded[atom]):
             theory.add_rule(theory.concept(), atom)
     # Only a negative goal can come by contradiction, where its word opens a rule.
     opening = {atom.word for antecedent, _ in theory.rules for atom in antecedent.atoms}
     if goal.noun and goal.word not in opening:
         theory.add_rule(goal._replace(positive=True), theory.concept())
+
+
+def _even_out_negations(theories: list[Theory]) -> None:
+    """A negative goal's proof has more of them, in rules and in facts, so the other gets idle ones."""
+    rules = [sum(not consequent.positive for _, consequent in own.rules) for own in theories]
+    facts = [sum(not fact.positive for fact in own.facts) for own in theories]
+    for theory, in_rules, in_facts in zip(theories, rules, facts, strict=True):
+        denied = theory.concept().negated
+        for _ in range(max(rules) - in_rules):
+            theory.add_rule(theory.concept(), denied)
+        theory.facts += [Formula((denied,))] * (max(facts) - in_facts)

@@ -113,8 +113,7 @@ def _automatic(study: Study) -> Iterator[Product]:
     mapped = where(lambda data: data.kind == "prontoqa" or (data.is_own and data.task == "logic"))
     yield Product("head_map", mapped, drawn("head_map", mapped))
     yield Product(
-        "dataset_sizes",
-        list({name: (model, name) for model, name in study.pairs()[::-1]}.values())[::-1],
+        "dataset_sizes", [pair for name in study.datasets for pair in study.pairs([name])[:1]]
     )
     for name, data in study.datasets.items():
         if data.task == "choice":

@@ -16,6 +16,7 @@ from qkscore.study.schema import check_schema
 _SAMPLING = ("samples", "chain_of_thought", "max_tokens", "temperature", "top_p")
 _ONLY_FOR = {
     "reasoning": {"choice"},
+    "evaluation_composed": {"prontoqa"},
     "per_scheme": {"multi_logieval_extended"},
     "option_writer": {"hle_quarter"},
     "path": {"file"},

@@ -12,7 +12,7 @@ from qkscore.study.config import Study
 from qkscore.study.jobs import Job, step
 
 REQUESTS = RESOURCES / "requests.yaml"
-RECIPE_OPTIONS = ("path", "columns", "answer_format", "per_scheme")
+RECIPE_OPTIONS = ("path", "columns", "answer_format", "per_scheme", "evaluation_composed")
 
 
 class View(NamedTuple):

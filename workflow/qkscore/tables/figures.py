@@ -52,6 +52,5 @@ def scatter_heads(axes: Axes, x: pd.Series, y: pd.Series, baseline: pd.Series) -
         title=f"r = {correlation:.2f}" if varied else "r is undefined",
         frameon=True,
         framealpha=0.7,
-        edgecolor="none",
     )
     return correlation

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run test setup lint wheel-test slurm-test
+
+# Further Snakemake options go in ARGS, as in: make run ARGS="--configfile config/cpu.yaml"
+run: setup
+	$(BIN)/snakemake --cores all $(ARGS)
+
+test: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+setup: .venv/.installed
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+wheel-test: .venv/.installed-dev
+	bash .ci/wheel
+
+slurm-test:
+	bash .ci/slurm
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) '.[test]'
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(INSTALL) '.[dev]'
+	touch $@

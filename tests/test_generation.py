@@ -1,0 +1,133 @@
+"""Generation in process, against `generate` and against the definition of nucleus sampling."""
+
+import json
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+
+import tiny
+from qkscore import read_items
+from qkscore.generation import Request, Sampling, slots
+from qkscore.generation.sampling import next_tokens
+from qkscore.generation.tasks import reason, wrong_options
+from qkscore.generation.writers import open_writer
+from qkscore.prompts import Prompt
+from scripted import scripted
+
+PROMPTS = [
+    "Polly is",
+    tiny.CONTEXT * 2,
+    "A",
+    "Solve the following problem.\n1 + 1",
+    "Rex is red. Is",
+]
+SAMPLES = [Request("Polly is", True, sample) for sample in range(4)]
+
+
+def writer(folder):
+    return open_writer({"name": "tiny", "checkpoint": folder})
+
+
+@pytest.mark.parametrize("name", [name for name in tiny.CONFIGS if name != "phi3_long"])
+def test_greedy_text_equals_generate_while_rows_come_and_go(tmp_path, monkeypatch, name):
+    folder = tiny.save_model(tmp_path / "m", name)
+    stops = list(range(1, 400, 25))  # so many that rows end at different steps
+    own = {"eos_token_id": stops, "repetition_penalty": 5.0, "do_sample": True, "top_k": 2}
+    (folder / "generation_config.json").write_text(json.dumps(own))
+    monkeypatch.setitem(slots.MAX_SLOTS, "cpu", 3)
+    written = writer(folder)([Request(prompt, False) for prompt in PROMPTS], Sampling(40))
+    plain = tiny.Plain(folder)
+    for prompt, generation in zip(PROMPTS, written, strict=True):
+        ids = plain.tokenizer(prompt, return_tensors="pt")["input_ids"]
+        output = plain.network.generate(
+            ids,
+            attention_mask=torch.ones_like(ids),
+            do_sample=False,
+            repetition_penalty=1.0,
+            max_new_tokens=40,
+        )
+        new = output[0, ids.shape[1] :].tolist()
+        text = plain.tokenizer.decode(
+            [token for token in new if token not in stops], skip_special_tokens=True
+        )
+        assert generation == (text, new[-1] not in stops, len(new))
+
+
+def test_no_step_runs_a_finished_row(checkpoint, monkeypatch):
+    write, rows = writer(checkpoint()), []
+    begin = slots.Slots.begin_step
+    monkeypatch.setattr(
+        slots.Slots, "begin_step", lambda self: rows.append(len(self.lengths)) or begin(self)
+    )
+    monkeypatch.setattr(write.backend, "_stops", set(range(40)))
+    written = write(SAMPLES, Sampling(60, 1.0))
+    assert len({generation.tokens for generation in written}) > 1
+    assert sum(rows) == sum(generation.tokens for generation in written)
+
+
+def test_nucleus_sampling_has_the_right_distribution():
+    logits = torch.full((6000, 300), -30.0)
+    logits[:, [299, 3, 256, 70]] = 0.5 * torch.tensor([0.5, 0.3, 0.15, 0.05]).log()
+    streams = [np.random.default_rng(seed) for seed in range(len(logits))]
+    shares = np.bincount(next_tokens(logits, Sampling(1, 0.5, 0.9), streams), minlength=300) / len(
+        streams
+    )
+    np.testing.assert_allclose(shares[[299, 3, 256]], np.array([0.5, 0.3, 0.15]) / 0.95, atol=0.02)
+    assert shares[[299, 3, 256]].sum() == pytest.approx(1)
+
+
+def test_interrupted_samples_survive_and_another_model_or_setting_reuses_none(checkpoint, tmp_path):
+    sampling = Sampling(12, 1.0, 0.9)
+    undisturbed = open_writer({"name": "", "checkpoint": checkpoint()}, tmp_path / "other")(
+        SAMPLES, sampling
+    )
+    assert len(set(undisturbed)) == 4
+
+    def asked(folder, sampling, limit=None):
+        write, seen = writer(folder), []
+        real = write.backend.write
+
+        def some(requests, settings):
+            seen.extend(requests)
+            yield from islice(real(requests, settings), limit)
+            if limit:
+                raise InterruptedError
+
+        write.backend.write = some
+        return write(SAMPLES, sampling), len(seen)
+
+    with pytest.raises(InterruptedError):
+        asked(checkpoint(), sampling, limit=3)
+    assert asked(checkpoint(), sampling) == (undisturbed, 1)
+    assert asked(checkpoint(), sampling) == (undisturbed, 0)
+    assert asked(checkpoint(seed=1), sampling)[1] == 4
+    assert asked(checkpoint(), Sampling(12, 1.0, 0.9, seed=1))[1] == 4
+
+
+def test_reasoning_is_cut_at_its_answer_and_failures_are_statuses():
+    replies = ["Hm (A).</think>The answer is (B).", "<think>First try 12, but…", "I cannot tell."]
+    items = read_items([{"question": f"q{n}", "options": ["x", "y"]} for n in range(3)], "choice")
+    prompt = Prompt.load("choice", "reasoning")
+
+    def reply(request):
+        assert request.prompt.endswith(
+            "B. y\nNow think step by step and then give the final answer.\n"
+        )
+        return replies[int(request.prompt.split("Question: q")[1][0])]
+
+    reasoned = reason(items, prompt, scripted(reply), Sampling(9))
+    assert [(item.status, item.written) for item in reasoned] == [
+        ("answered", "B"),
+        ("truncated", None),
+        ("unparsable", None),
+    ]
+    assert prompt.passages(reasoned[0])[0].text.endswith("answer.\nHm (A).</think>\nAnswer: A")
+
+
+def test_wrong_options_that_repeat_or_equal_the_answer_are_rejected():
+    replies = ["1. 0.5\n2. 3\n3. 3.0", "1. 3\n2. four\n3. Four\n4. 5…", "- 6\n- 7"]
+    write = scripted(lambda request: replies[request.sample] if "half" in request.prompt else "No.")
+    asked = {"a": ("half?", "1/2"), "b": ("other?", "x")}
+    assert wrong_options(asked, 3, write, Sampling(9)) == {"a": ["3", "four", "6"]}

@@ -1,0 +1,153 @@
+"""No finished work is lost, and no stale work is reused."""
+
+import multiprocessing
+import os
+import random
+import resource
+import signal
+
+import numpy as np
+import pytest
+
+import tiny
+from qkscore import extract, read_items
+from qkscore.generation import Request, Sampling, Writer, slots
+from qkscore.generation.local import LocalBackend
+from qkscore.hashing import digest
+from qkscore.models import extraction
+from qkscore.models.checkpoints import Checkpoint
+from qkscore.models.extraction import Extractor, ItemSet
+from qkscore.models.forward import Reader
+from qkscore.models.loading import Model
+from qkscore.prompts import Prompt
+from qkscore.store import Store
+
+ROWS = [
+    {"context": f"{n // 2} is a wumpus. " * (1 + n // 2 % 3), "statement": f"Is {n}?"}
+    for n in range(100)
+]
+FORK = multiprocessing.get_context("fork")
+
+
+class Watched(Model):
+    """Counts its passes, and is killed after `fatal` of them."""
+
+    passes, fatal = 0, None
+
+    def hidden_states(self, *arguments):
+        if self.passes == self.fatal:
+            os.kill(os.getpid(), signal.SIGKILL)
+        self.passes += 1
+        return super().hidden_states(*arguments)
+
+
+def score(model, store, shard=(0, 1)):
+    items = ItemSet(read_items(ROWS, "logic"), Prompt.load("logic"))
+    return Extractor(Reader(model, 128), store)([items], shard)[0].qk.tobytes()
+
+
+def sample(model, store):
+    requests = [Request(f"Polly {n // 4}", True, n % 4) for n in range(40)]
+    return Writer("", LocalBackend(model), store)(requests, Sampling(5, 1.0, 0.9))
+
+
+def in_child(work):
+    child = FORK.Process(target=work)
+    child.start()
+    child.join()
+    return child.exitcode
+
+
+@pytest.mark.parametrize(
+    ("job", "dtype", "batch"), [(score, "bfloat16", 0), (sample, "float32", 6)]
+)
+def test_killed_at_twenty_points_a_job_resumes_to_the_same_results(
+    checkpoint, tmp_path, monkeypatch, job, dtype, batch
+):
+    monkeypatch.setitem(slots.MAX_SLOTS, "cpu", 4)
+    model = Watched(Checkpoint.resolve(checkpoint()), dtype=dtype, device="cpu")
+    expected = job(model, tmp_path / "whole")
+    total = model.passes
+    for point in random.Random(0).sample(range(total), 20):
+        store = tmp_path / str(point)
+        model.passes, model.fatal = 0, point
+        assert in_child(lambda store=store: job(model, store)) == -signal.SIGKILL
+        model.fatal = None
+        assert job(model, store) == expected
+        assert point + model.passes <= total + batch
+
+
+def test_a_full_disk_costs_only_the_batch_that_did_not_fit(checkpoint, tmp_path):
+    model = Watched(Checkpoint.resolve(checkpoint()), device="cpu")
+    expected, total = score(model, tmp_path / "whole"), model.passes
+
+    def cramped():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
+        with pytest.raises(OSError, match="too large"):
+            score(model, tmp_path / "full")
+
+    assert in_child(cramped) == 0
+    model.passes = 0
+    assert score(model, tmp_path / "full") == expected
+    assert model.passes < 0.7 * total
+
+
+def test_shards_side_by_side_leave_nothing_to_compute(checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setattr(extraction, "WINDOW_CHARACTERS", 3000)
+    model = Watched(Checkpoint.resolve(checkpoint()), device="cpu")
+    expected = score(model, tmp_path / "whole")
+    shards = [(0, 2), (1, 2), (1, 2)]  # the last two race for the same items
+    children = [
+        FORK.Process(target=score, args=(model, tmp_path / "shared", shard)) for shard in shards
+    ]
+    for child in children:
+        child.start()
+    for child in children:
+        child.join()
+    model.passes = 0
+    assert score(model, tmp_path / "shared") == expected
+    assert model.passes == 0
+
+
+def test_a_log_cut_anywhere_keeps_just_its_whole_batches(tmp_path):
+    keys = [digest(n) for n in range(4)]
+    store = Store("kind", "context", tmp_path)
+    store.put({keys[0]: b"aa", keys[1]: b"bb"})
+    store.put({keys[2]: b"cc", keys[3]: b"dd"})
+    (log,) = tmp_path.rglob("*.log")
+    whole = log.read_bytes()
+    for length in range(len(whole) + 1):
+        log.write_bytes(whole[:length])
+        kept = 2 * (2 * length // len(whole))
+        assert [Store("kind", "context", tmp_path).get(key) for key in keys] == [
+            b"aa",
+            b"bb",
+            b"cc",
+            b"dd",
+        ][:kept] + [None] * (4 - kept)
+    log.write_bytes(whole[:-1] + b"x")
+    assert Store("kind", "context", tmp_path).get(keys[3]) is None
+
+
+def test_only_what_decides_a_score_makes_it_stale(tmp_path, monkeypatch):
+    folder, read = tiny.save_model(tmp_path / "m", "qwen3"), []
+    real = Reader.__call__
+    monkeypatch.setattr(
+        Reader, "__call__", lambda self, some: read.extend(some) or real(self, some)
+    )
+
+    def computed(rows=ROWS[:4], **options):
+        read.clear()
+        scores = extract(folder, "logic", rows, **options)
+        assert np.isfinite(scores.qk).all()
+        return len(read) // 2
+
+    assert computed() == 4
+    assert computed(budget=32) == 0
+    assert computed([row | {"answer": True} for row in ROWS[3::-1]]) == 0
+    assert computed(ROWS[1:5]) == 1
+    assert computed(prompt="yes_no") == computed(dtype="bfloat16") == computed(tap="normed") == 4
+    tiny.save_model(folder, "qwen3", seed=1)
+    assert computed() == 4
+    monkeypatch.setattr(extraction, "SCORING_CODE", ("models.forward",))
+    assert computed() == 4

@@ -1,0 +1,110 @@
+"""Configs, resources and devices."""
+
+import multiprocessing
+import os
+import time
+
+import pytest
+
+from qkscore import QKScoreError
+from qkscore.files import PROJECT, read_yaml
+from qkscore.models.devices import claim_gpus
+from qkscore.study.catalogue import KINDS, products
+from qkscore.study.config import Study
+from qkscore.study.resources import local_threads, request
+
+QUICK = read_yaml(PROJECT / "config/config.yaml")
+SMALL = {"study": "s", "models": [{"id": "org/m"}], "datasets": {"prontoqa": {}, "folio": {}}}
+
+
+def test_the_quick_study_has_every_kind_of_result():
+    assert {product.kind for product in products(Study(QUICK))} == set(KINDS)
+
+
+def test_the_paper_study_has_the_papers_models():
+    study = Study(read_yaml(PROJECT / "config/paper.yaml"))
+    counts = {
+        product.name: len({model for model, _ in product.pairs}) for product in products(study)
+    }
+    expected = {
+        "logic_depth": 13,
+        "logic_transfer": 2,
+        "choice_mmlu_pro": 8,
+        "choice_hle_quarter": 8,
+        "verification": 6,
+        "selection": 1,
+    }
+    assert {name: counts[name] for name in expected} == expected
+    published = {
+        line.split(",")[1]
+        for line in (PROJECT / "resources/published.csv").read_text().splitlines()[3:]
+    }
+    assert published == {model.entry["id"] for model in study.models.values()}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model": []}, "unknown key 'model'; did you mean 'models'"),
+        (
+            {"datasets": {"folio": {"calibraton": 3}}},
+            "datasets.folio: unknown key 'calibraton'; did you mean",
+        ),
+        ({"datasets": {"=SUM(A1)": {}}}, "must be letters, digits"),
+        ({"datasets": {"a b;c": {}}}, "must be letters, digits"),
+        ({"datasets": {"follio": {}}}, "unknown source 'follio'; did you mean 'folio'"),
+        ({"datasets": {"mine": {"path": "a.csv"}}}, "'task' is needed"),
+        ({"datasets": {"folio": {"samples": 2}}}, "only for solutions"),
+        ({"datasets": {"gsm8k": {"judge": "nobody"}}}, "unknown model 'nobody'"),
+        ({"models": [{"id": "a/m"}, {"id": "b/m"}]}, "two models have this name"),
+        ({"models": [{"id": "m", "name": "=1+1"}]}, "starts with a letter or digit"),
+        (
+            {"models": [{"id": "m", "datasets": ["prontoqa/composed-9"]}]},
+            "unknown setup of prontoqa",
+        ),
+        (
+            {"models": [{"id": "m", "server": {"url": "https://me:s3cret@host/v1"}}]},
+            "^(?!.*s3cret).*hold no key",
+        ),
+        ({"tables": {"logic_transfer": {"targets": ["prontoqa"]}}}, "both a source and a target"),
+    ],
+)
+def test_faulty_configs_are_refused_with_the_reason(change, message):
+    with pytest.raises(QKScoreError, match=message):
+        products(Study(SMALL | change))
+
+
+def test_resources_grow_on_retry_and_threads_are_shared_among_gpus():
+    entry = {"gpus": 2, "mem_mb": 100, "runtime": 30}
+    assert [[request(entry, name, attempt) for name in entry] for attempt in (1, 2, 3)] == [
+        [2, 100, 30],
+        [4, 200, 60],
+        [4, 300, 90],
+    ]
+    assert [local_threads(entry, 16, gpus) for gpus in (0, 1, 8)] == [16, 16, 4]
+
+
+def test_jobs_get_devices_of_their_own_from_the_visible_ones(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5,7")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    def job(count):
+        with claim_gpus(count):
+            names = os.environ["CUDA_VISIBLE_DEVICES"].split(",")
+            for name in names:
+                (tmp_path / f"busy {name}").mkdir()  # fails if another job has the device
+            time.sleep(0.2)
+            for name in names:
+                (tmp_path / f"busy {name}").rmdir()
+            assert len(names) == count
+            assert set(names) <= {"2", "5", "7"}
+
+    jobs = [
+        multiprocessing.get_context("fork").Process(target=job, args=[count])
+        for count in (1, 2, 1, 3)
+    ]
+    for process in jobs:
+        process.start()
+    for process in jobs:
+        process.join()
+    assert [process.exitcode for process in jobs] == [0] * 4
