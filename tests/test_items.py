@@ -126,7 +126,7 @@ def test_splits_never_share_a_context_or_group_and_lose_nothing(drawn, seed):
     try:
         split = split_items(items, 0.3, None, seed)
     except QKScoreError:
-        assert len(set(groups(items))) < 4
+        assert len(set(groups(items))) == 1
         return
     sides = [
         {key for i in split if i.split == side for key in (i.context, i.group) if key}

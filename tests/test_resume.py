@@ -24,7 +24,7 @@ from qkscore.store import Store
 
 ROWS = [
     {"context": f"{n // 2} is a wumpus. " * (1 + n // 2 % 3), "statement": f"Is {n}?"}
-    for n in range(100)
+    for n in range(200)
 ]
 FORK = multiprocessing.get_context("fork")
 
@@ -81,8 +81,10 @@ def test_a_full_disk_costs_only_the_batch_that_did_not_fit(checkpoint, tmp_path)
     model = Watched(Checkpoint.resolve(checkpoint()), device="cpu")
     expected, total = score(model, tmp_path / "whole"), model.passes
 
+    half = next((tmp_path / "whole").rglob("*.log")).stat().st_size // 2
+
     def cramped():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (half, half))
         with pytest.raises(OSError, match="too large"):
             score(model, tmp_path / "full")
 

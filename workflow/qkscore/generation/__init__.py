@@ -13,7 +13,7 @@ from qkscore.store import Store
 
 @dataclass(frozen=True)
 class Sampling:
-    """Every setting that shapes a generation. No top-k or penalty is ever applied."""
+    """Every setting that shapes a generation. A checkpoint's own defaults are never applied."""
 
     max_tokens: int
     temperature: float = 0.0
@@ -73,5 +73,7 @@ class Writer:
 
     def record(self, sampling: Sampling) -> dict[str, object]:
         """What to keep beside the generations."""
-        neutral = {"top_k": None, "repetition_penalty": 1.0}
-        return {"model": self.name, **self.backend.identity, **asdict(sampling), **neutral}
+        further = getattr(
+            self.backend, "further_settings", {"top_k": None, "repetition_penalty": 1}
+        )
+        return {"model": self.name, **self.backend.identity, **asdict(sampling), **further}

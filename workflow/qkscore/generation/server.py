@@ -35,6 +35,11 @@ class Server:
 
 
 class ServerBackend:
+    # The protocol has no field for these, so only `extra` or the server's own options set them.
+    further_settings = dict.fromkeys(
+        ("top_k", "repetition_penalty"), "as in extra, or the server's"
+    )
+
     def __init__(self, server: Server, model: str, revision: str = "", folder: str = "") -> None:
         self.server = server
         self._names = {"model": model, "revision": revision, "folder": folder}
@@ -69,7 +74,7 @@ class ServerBackend:
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
         if failure:
-            cause = first_line(failure)
+            cause = f"{first_line(failure)} {getattr(failure, 'body', None) or ''}".strip()
             raise QKScoreError(
                 f"the server for {self._names['model']} failed: "
                 f"{cause.replace(self._key, '[key]') if self._key else cause}\n"
@@ -81,31 +86,30 @@ class ServerBackend:
     ) -> Generation | None:
         if self._failed:
             return None
-        settings: dict[str, Any] = {
+        body = {
             "model": _fill(self.server.model or "{model}", self._names),
             "max_tokens": sampling.max_tokens,
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
             "seed": seed_of(request, sampling),
-            "extra_body": self.server.extra,
+            **self.server.extra,
         }
-        reply: Any
         if request.chat:
-            reply = client.chat.completions.create(
-                messages=[{"role": "user", "content": request.prompt}], **settings
+            path, body["messages"] = (
+                "/chat/completions",
+                [{"role": "user", "content": request.prompt}],
             )
-            message = reply.choices[0].message
-            text = message.content or ""
-            # Servers with a reasoning parser send the thinking apart; it belongs to the text.
-            if thought := getattr(message, "reasoning", None) or getattr(
-                message, "reasoning_content", None
-            ):
-                text = f"<think>{thought}" + (f"</think>{text}" if text else "")
         else:
-            reply = client.completions.create(prompt=request.prompt, **settings)
-            text = reply.choices[0].text
-        tokens = reply.usage.completion_tokens if reply.usage else 0
-        return Generation(text, reply.choices[0].finish_reason == "length", tokens)
+            path, body["prompt"] = "/completions", request.prompt
+        reply: Any = client.post(path, body=body, cast_to=object)
+        choice = reply["choices"][0]
+        message = choice.get("message", {})
+        text = (message.get("content") if request.chat else choice["text"]) or ""
+        # Servers with a reasoning parser send the thinking apart; it belongs to the text.
+        if thought := message.get("reasoning") or message.get("reasoning_content"):
+            text = f"<think>{thought}" + (f"</think>{text}" if text else "")
+        tokens = (reply.get("usage") or {}).get("completion_tokens", 0)
+        return Generation(text, choice["finish_reason"] == "length", tokens)
 
     @contextmanager
     def _client(self) -> Iterator[openai.OpenAI]:

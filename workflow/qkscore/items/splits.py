@@ -56,13 +56,13 @@ def split_items(
         return _given(items, names)
     wanted = max(1, round(calibration * len(items))) if calibration < 1 else int(calibration)
     members = _members(items, names, seed)
-    chosen = _draw(members, wanted)
-    rest = [item for group in members for item in group]
-    if not rest:
+    if wanted >= len(items) or len(members) == 1:
         raise QKScoreError(
             f"a calibration size of {wanted} leaves nothing to evaluate: "
             f"there are {len(items)} items in {len(set(names))} groups"
         )
+    chosen = _draw(members, wanted)
+    rest = [item for group in members for item in group]
     return _marked(chosen, "calibration") + _marked(rest[:evaluation], "evaluation")
 
 
@@ -118,7 +118,7 @@ def _draw(members: list[list[AnyItem]], wanted: int) -> list[AnyItem]:
     chosen: list[AnyItem] = []
     counts: Counter[Hashable] = Counter()
     taken: set[int] = set()
-    while len(chosen) < wanted and len(taken) < len(members):
+    while len(chosen) < wanted and len(taken) < len(members) - 1:
         if queues:
             label = min(queues, key=lambda x: (counts[x] >= allowance * supply[x], counts[x]))
             index = queues[label].popleft()

@@ -77,7 +77,9 @@ def _measures(inputs: Inputs, ablated: list[str]) -> Iterator[pd.DataFrame]:
                 heads.dataset.map(lambda name: inputs.datasets[name]["source"]) == "pararule_plus"
             ]
         )
-        yield whole_sets(transfer).assign(measure="transfer " + transfer["name"].str.lower())
+        yield whole_sets(transfer).assign(
+            measure=[f"transfer {name.lower()}" for name in transfer["name"]]
+        )
     if ablated:
         frame = ablations(inputs, ablated)
         yield frame.assign(measure="without " + frame.pruned)

@@ -1,0 +1,277 @@
+"""The whole workflow on tiny models, in a copy made by `qkscore init`."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+import tiny
+from qkscore import QKScoreError
+from qkscore.files import write_jsonl
+from qkscore.scaffold import init
+from qkscore.study.catalogue import KINDS
+
+pytestmark = pytest.mark.xdist_group("workflow")
+
+MODEL = "my_model&v2 100%"
+SECRET = "unpublishable"
+CONFIG = {
+    "study": "tiny",
+    "models": [
+        {"id": "models/tuned", "name": MODEL, "dtype": "float32", "gpus": 0},
+        {"id": "models/base", "gpus": 0, "datasets": ["prontoqa/modus_ponens"]},
+    ],
+    "datasets": {
+        "prontoqa": {
+            "setups": ["modus_ponens-1", "distractors-1", "composed-1"],
+            "calibration": 20,
+            "evaluation": 24,
+        },
+        "claims": {
+            "path": "my claims.csv",
+            "task": "logic",
+            "title": "Acc % <b>$x$",
+            "columns": {"statement": "Claim"},
+        },
+        "categories": {"calibration": 12, "evaluation": 12, "reasoning": {"max_tokens": 4}},
+        "sums": {"calibration": 4, "evaluation": 4, "samples": 2, "max_tokens": 4},
+        "mine": {"path": "mine.jsonl", "task": "solutions", "verified": 6},
+    },
+    "tables": {
+        "logic_mixture": {
+            "sources": ["prontoqa/modus_ponens", "prontoqa/composed"],
+            "targets": ["claims"],
+        },
+        "logic_ablation": {"setups": ["prontoqa/distractors-1"], "sizes": [2], "draws": 2},
+        "base_vs_instruct": {"pairs": [["base", MODEL]], "setups": ["prontoqa/modus_ponens-1"]},
+    },
+}
+
+
+def snakemake(folder, *arguments, check=True, **environment):
+    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]
+    inherited = {name: value for name, value in os.environ.items() if name != "QKSCORE_STORE"}
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=inherited | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    assert (done.returncode == 0) == check, done.stdout
+    return done.stdout
+
+
+def planned(folder, *arguments):
+    """The rule and wildcards of each job that a run would do."""
+    jobs = re.split(r"(?m)^(?:local)?rule ", snakemake(folder, *arguments, "--dry-run"))[1:]
+    found = {job.partition(":")[0] + "".join(re.findall("wildcards:( .*)", job)) for job in jobs}
+    return found - {"all"}
+
+
+@contextmanager
+def edited(path, old, new):
+    before, status = path.read_text(), path.stat()
+    assert old in before
+    path.write_text(before.replace(old, new, 1))
+    try:
+        yield
+    finally:
+        path.write_text(before)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workflow") / "my study"
+    init(folder)
+    tiny.save_model(folder / "models/tuned")
+    tiny.save_model(folder / "models/base", seed=1)
+    claims = [f"{SECRET} {n};Is {n} odd?;{'Yes' if n % 2 else 'NO'}\r\n" for n in range(30)]
+    (folder / "my claims.csv").write_text("\ufeffContext;Claim;Answer\r\n" + "".join(claims))
+    problems = [
+        {
+            "problem": f"{SECRET}: {n} + 1?",
+            "answer": n + 1,
+            "solutions": [f"It is {n + k % 3}." for k in range(n, n + 3)],
+        }
+        for n in range(30)
+    ]
+    write_jsonl(folder / "mine.jsonl", problems)
+    (folder / "config/config.yaml").write_text(yaml.safe_dump(CONFIG, sort_keys=False))
+    snakemake(folder, "all", "archive")
+    return folder
+
+
+def table(study, name):
+    return pd.read_csv(study / f"paper_tables/tiny/{name}.csv")
+
+
+def test_every_kind_is_made_and_a_second_run_does_nothing(study):
+    made = {path.stem for path in (study / "paper_tables/tiny").glob("*.csv")}
+    assert made == set(KINDS) - {"choice"} | {"choice_categories"}
+    assert "Nothing to be done" in snakemake(study)
+
+
+def test_a_cell_equals_a_count_made_from_the_scores(study):
+    with np.load(
+        study / "results/tiny/scores/base/prontoqa/modus_ponens-1.controlled.npz"
+    ) as scores:
+        truth = np.array([name.endswith("true") for name in scores["id"]])
+        right = ((scores["qk"][..., 0] >= scores["qk"][..., 1]) == truth[:, None, None]).reshape(
+            44, -1
+        )
+        baseline = (scores["logprob"][:, 0] >= scores["logprob"][:, 1]) == truth
+    best = right[:20].sum(axis=0).argmax()
+    rows = (
+        table(study, "logic_depth")
+        .query("model == 'base' and variant == 'controlled'")
+        .set_index("method")
+    )
+    assert tuple(rows.loc["qk", ["layer", "head", "n", "count"]]) == (
+        *divmod(best, 4),
+        24,
+        right[20:, best].sum(),
+    )
+    assert rows.loc["baseline", "count"] == baseline[20:].sum()
+
+
+def test_transfer_reads_all_of_the_target_and_ablation_starts_from_the_baseline(study):
+    assert set(table(study, "logic_transfer").n) == {30}
+    baseline = table(study, "logic_distractors").query(
+        "method == 'baseline' and variant == 'paper'"
+    )
+    assert (
+        table(study, "logic_ablation").query("pruned == 'none'").value.item()
+        == baseline.value.item()
+    )
+
+
+def test_one_class_is_explained_in_the_table(study):
+    assert "are all wrong" in (study / "paper_tables/tiny/verification.tex").read_text()
+    assert (
+        table(study, "verification")
+        .query("dataset == 'mine' and method == 'qk'")
+        .value.notna()
+        .all()
+    )
+
+
+@pytest.mark.skipif(
+    not shutil.which("pdflatex") and not os.environ.get("CI"), reason="needs pdflatex"
+)
+def test_every_table_compiles_with_names_escaped_once(study, tmp_path):
+    text = "".join(path.read_text() for path in sorted((study / "paper_tables/tiny").glob("*.tex")))
+    assert r"my\_model\&v2 100\%" in text
+    assert r"Acc \% \textless{}b\textgreater{}\$x\$" in text
+    assert "Acc % &lt;b&gt;$x$" in (study / "results/tiny/report/audit.html").read_text()
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "all.tex").write_text(f"{preamble}\n{text}\\end{{document}}")
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "all.tex"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("resources/tables/logic_distractors.tex.j2", "Accuracy", "Hit rate"),
+        ("workflow/qkscore/tables/logic_distractors.py", "\n", "\n# edited\n"),
+    ],
+)
+def test_editing_a_table_rebuilds_it_alone(study, file, old, new):
+    with edited(study / file, old, new):
+        assert planned(study) == {"logic_distractors"}
+
+
+def test_editing_a_prompt_or_the_extraction_code_rebuilds_the_scores(study):
+    with edited(study / "resources/prompts/letters.yaml", "Think logically", "Think"):
+        assert {job.rpartition("=")[2] for job in planned(study) if job.startswith("extract")} == {
+            "categories"
+        }
+    with edited(study / "workflow/qkscore/models/attention.py", "\n", "\nEDITED = 1\n"):
+        assert sum(job.startswith("extract") for job in planned(study)) == 6
+
+
+def test_touched_files_and_a_new_budget_cost_nothing(study):
+    with (
+        edited(study / "config/config.yaml", "gpus: 0", "gpus: 0\n  budget: 64"),
+        edited(study / "workflow/qkscore/models/forward.py", "", ""),
+    ):
+        assert planned(study) == set()
+
+
+def test_adding_a_model_computes_only_that_model(study):
+    with edited(
+        study / "config/config.yaml", "models:\n", "models:\n- {id: models/base, name: third}\n"
+    ):
+        jobs = [job for job in planned(study) if "=" in job]
+    assert any(job.startswith("extract") for job in jobs)
+    assert all("model=third" in job for job in jobs)
+
+
+def test_shards_are_gathered_from_the_store(study):
+    config = CONFIG | {
+        "study": "shared",
+        "models": [CONFIG["models"][1] | {"shards": 2}],
+        "tables": {},
+    }
+    (study / "shared.json").write_text(json.dumps(config))
+    snakemake(study, "results/shared/scores/base/prontoqa", "--configfile", "shared.json")
+    assert len(list((study / "results/shared/shards").rglob("*.done"))) == 2
+    first, second = (
+        np.load(study / f"results/{name}/scores/base/prontoqa/modus_ponens-1.paper.npz")["qk"]
+        for name in ("tiny", "shared")
+    )
+    np.testing.assert_array_equal(first, second)
+
+
+def test_the_archive_has_no_private_text_and_rebuilds_tables_without_torch(study, tmp_path):
+    init(tmp_path)
+    with tarfile.open(study / "results/tiny/archive.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    for path in filter(lambda path: path.is_file(), (tmp_path / "results").rglob("*")):
+        assert not any(SECRET.encode(code) in path.read_bytes() for code in ("utf-8", "utf-32-le"))
+    (tmp_path / "workflow/torch.py").write_text("raise ImportError('there is no torch here')")
+    snakemake(tmp_path, "--configfile", "results/tiny/archived.yaml")
+    for path in (study / "paper_tables/tiny").iterdir():
+        assert (tmp_path / "paper_tables/tiny" / path.name).read_bytes() == path.read_bytes(), (
+            path.name
+        )
+
+
+def test_the_report_has_every_result(study):
+    snakemake(study, "--report", "report.html")
+    page = (study / "report.html").read_text()
+    assert all(kind in page for kind in KINDS)
+
+
+def test_the_paper_study_dry_runs_and_inherits_no_model(study):
+    jobs = planned(study, "--configfile", "config/paper.yaml")
+    assert sum(job.startswith("pin_model") for job in jobs) == 19
+    assert {"judge model=Qwen3-8B, dataset=hle_verify", "wrong_options dataset=hle_quarter"} <= jobs
+
+
+def test_a_misspelt_key_gets_a_short_message(study):
+    output = snakemake(study, "--config", "sede=1", check=False)
+    assert "unknown key 'sede'; did you mean 'seed'?" in output
+    assert "Traceback" not in output
+
+
+def test_init_overwrites_nothing(study):
+    with pytest.raises(QKScoreError, match="is there already"):
+        init(study)
