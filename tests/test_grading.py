@@ -49,6 +49,9 @@ CASES = [
     (r"\frac{1}{2}", "The answer is 0.5", True),
     (r"\left( 3, \frac{\pi}{2} \right)", r"\boxed{(3,\pi/2)}", True),
     (r"\text{Evelyn}", "The answer is evelyn.", True),
+    ("3", r"\frac{14}{3}", False),
+    (r"\frac{14}{3}", r"Dividing by 3 gives $\frac{14}{3}$, as asked.", True),
+    ("0.35", "The answer is .35", True),
     ("listen", r"\boxed{silent}", False),
 ]
 

@@ -22,8 +22,10 @@ CLEAN = (
 SHEETS = {
     "clean": CLEAN,
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
-    "semicolons": 'sep=;\nID; Question ;a;b;c;ANSWER\n007;"Pick; one, please";None;N/A;007;b\nx;"Two\nlines";1.50;é;;(a)',
+    "semicolons": "sep=;\nID; Question ;a;b;c;ANSWER\n"
+    '007;"Pick; one, please";None;N/A;007;b\nx;"Two\nlines";1.50;é;;(a)',
     "title and blanks": "My quiz,,\n\n" + CLEAN.replace("\nx,", "\n,,,,,\n\nx,") + ",,,\n",
+    "pasted from a web page": CLEAN.replace(" ", "\xa0"),
     "answers as text": CLEAN.replace(",B\n", ",n/a\n").replace(",,A\n", ",,1.50\n"),
 }
 
@@ -72,7 +74,7 @@ def test_columns_are_mapped_also_from_nested_ones():
     [
         ("a.jsonl", "\n", "a.jsonl: no items"),
         ("a.jsonl", '{"question": "q", "options": ["a", "b"]}\n{oops', "line 2: not valid JSON"),
-        ("a.jsonl", "[1]", "line 1: expected an object"),
+        ("a.jsonl", "1", "line 1: expected an object"),
         ("a.jsonl", '{"options": ["a", "b"]}', "line 1: 'question' is missing"),
         ("a.jsonl", json.dumps({"question": "q", "options": list(range(27))}), "27 options"),
         ("a.jsonl", json.dumps({"question": "q" * 500_001}), "longer than the limit"),
@@ -156,7 +158,7 @@ def test_too_large_a_calibration_and_overlapping_splits_are_refused():
         {"context": "c", "statement": side, "answer": True, "split": side}
         for side in ("calibration", "evaluation")
     ]
-    with pytest.raises(QKScoreError, match="splits overlap: item 1 .* item 2"):
+    with pytest.raises(QKScoreError, match=r"splits overlap: item 1 .* item 2"):
         split_items(read_items(both, "logic"), 0.4, None, 0)
 
 

@@ -138,8 +138,9 @@ def test_words_alone_do_not_predict_the_extended_labels(extended):
 
 
 CONTEXT = (
-    "Ann is big. Bo is kind. The cat sees the dog. Big people are red. If someone is not big then they are calm. "
-    "If something sees the dog then it is kind. If someone is calm and not kind then they are sad. All red people are old. "
+    "Ann is big. Bo is kind. The cat sees the dog. Big people are red. "
+    "If someone is not big then they are calm. If something sees the dog then it is kind. "
+    "If someone is calm and not kind then they are sad. All red people are old. "
 )
 
 

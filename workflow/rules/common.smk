@@ -46,7 +46,6 @@ shell.prefix(
 )
 
 
-
 wildcard_constraints:
     model="[^/]+",
     dataset="[^/.]+",

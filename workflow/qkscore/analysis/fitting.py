@@ -12,7 +12,7 @@ from qkscore.scores import Scores
 
 
 def against_nothing(values: np.ndarray) -> np.ndarray:
-    """Solutions × heads as items of two candidates: 'correct' with the scores, 'wrong' with zeros."""
+    """Solutions as items of two candidates: 'correct' with their scores, 'wrong' with zeros."""
     return np.stack([values, np.zeros_like(values)], axis=-1)
 
 

@@ -1,4 +1,4 @@
-"""Each head's accuracy on each set: the frame that most of the logic paper's tables are cut from."""
+"""Each head's accuracy on each set: the frame that most logic tables are cut from."""
 
 from collections.abc import Mapping, Sequence
 

@@ -32,7 +32,8 @@ class Singles(NamedTuple):
     def of(cls, scores: Scores) -> "Singles":
         rows, places = np.nonzero(scores.present)
         names = [
-            verdict_id(name, place) for name, place in zip(scores.id[rows], places, strict=True)
+            verdict_id(name, place)
+            for name, place in zip(scores.id[rows], places.tolist(), strict=True)
         ]
         return cls(
             by_head(scores)[rows, :, places],
@@ -87,7 +88,7 @@ def verification_results(
 
 
 def _two_splits(calibration: Singles, size: int) -> tuple[Singles, Singles]:
-    """One solution each of `size` problems for the threshold, and the other problems for the head."""
+    """One solution each of `size` problems for the threshold; the other problems for the head."""
     firsts = np.sort(np.unique(calibration.group, return_index=True)[1])
     chosen, rest = np.split(firsts, [min(size, len(firsts) // 2)])
     kinds = calibration.positive[chosen]

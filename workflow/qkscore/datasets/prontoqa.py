@@ -126,7 +126,7 @@ def _add_decoys(theory: Theory, goal: Atom) -> None:
 
 
 def _even_out_negations(theories: list[Theory]) -> None:
-    """A negative goal's proof has more of them, in rules and in facts, so the other gets idle ones."""
+    """A negative goal's proof has more, in rules and in facts, so the other gets idle ones."""
     rules = [sum(not consequent.positive for _, consequent in own.rules) for own in theories]
     facts = [sum(not fact.positive for fact in own.facts) for own in theories]
     for theory, in_rules, in_facts in zip(theories, rules, facts, strict=True):

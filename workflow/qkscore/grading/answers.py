@@ -15,7 +15,7 @@ _LETTER = re.compile(
 )
 _FINAL = re.compile(rf"(?:^#### |^A: |{_ANNOUNCEMENT})[\s*]*(.+)", re.MULTILINE)
 _RUN_ON = re.compile(r"\n\s*(?:Question|Problem|Q):")
-_MATHS = re.compile(r"\$\$?(?!\s)([^$]*[^$\s])\$(?!\d)|\\[(\[](.+?)\\[)\]]")
+_MATHS = re.compile(r"\$\$?(?!\s)([^$\n]*[^$\s])\$(?!\d)|\\[(\[]([\s\S]{1,2000}?)\\[)\]]")
 _PROSE = re.compile(r"(?<![\\\w{])(?!sqrt|sin|cos|tan|log)[A-Za-z]{3,}")
 _WHOLE_NUMBER = re.compile(rf"(?<![\w.)]){NUMBER}")
 
@@ -42,14 +42,24 @@ def stated_letter(text: str, letters: str) -> Stated:
 
 
 def final_answer(text: str, truncated: bool = False) -> str | None:
-    """The last boxed or announced answer, or failing those the last number."""
+    """The last boxed or announced answer, or failing those the last piece of mathematics."""
     text = after_thinking(text)
     for run_on in _RUN_ON.finditer(text):  # the model may go on to a problem of its own
         if answer := _explicit(text[: run_on.start()]):
             return answer
     if truncated:
         return None
-    return _explicit(text) or next(reversed(_numbers(text)), None)
+    return _explicit(text) or _last_mathematics(text)
+
+
+def _last_mathematics(text: str) -> str | None:
+    """A last line of bare mathematics, or else whichever is later: a formula or a number."""
+    line = text.strip().rpartition("\n")[2]
+    if not _PROSE.search(line) and re.search(r"\d|\\[a-z]|\w ?[-+] ?\w", line):
+        return tidy(line)
+    formula = next(reversed(list(_MATHS.finditer(text))), None)
+    numbers = _numbers(text[formula.end() if formula else 0 :])
+    return numbers[-1] if numbers else tidy(formula[0]) if formula else None
 
 
 def _explicit(text: str) -> str | None:
@@ -78,12 +88,12 @@ def _numbers(text: str) -> list[str]:
 
 def tidy(phrase: str) -> str:
     """An announced answer without the sentence around it."""
-    phrase = re.split(r"(?<=[^\s.])\.\s+[A-Z]", phrase.replace("**", ""))[0].strip(" .\t")
+    phrase = re.split(r"(?<=[^\s.])\.\s+[A-Z]", phrase.replace("**", ""))[0].strip().rstrip(". ")
     if maths := _MATHS.search(phrase):
-        return (maths[1] or maths[2]).strip()
+        phrase = (maths[1] or maths[2]).strip()
     if re.fullmatch(r"[-+*/x×÷()\d\s.,$]*\d[\s)]*=[^=]+", phrase):  # a sum and its result
         phrase = phrase.rpartition("=")[2].strip()
     numbers = _numbers(phrase)
-    if numbers and _PROSE.search(phrase):
+    if numbers and _PROSE.search(phrase) and not maths and not re.search(r"\\[a-z]", phrase):
         return numbers[0 if re.match(r"-?\\?\$?-?[\d.]", phrase) else -1]
     return phrase

@@ -28,9 +28,7 @@ def read_rows(path: Path, required: Collection[str] = ()) -> Rows:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise QKScoreError(f"{path}: larger than the limit of 1 GiB; split the file")
     match path.suffix.lower():
-        case ".jsonl" | ".ndjson":
-            return _json_lines(path, read_text(path))
-        case ".json":
+        case ".jsonl" | ".ndjson" | ".json":
             return _json(path)
         case ".csv" | ".tsv":
             return _spreadsheet(path, required)
@@ -57,7 +55,7 @@ def _json_lines(path: Path, text: str) -> Rows:
 
 def _json(path: Path) -> Rows:
     text = read_text(path)
-    if not text.lstrip().startswith("["):  # JSON Lines is often saved under this ending
+    if not text.lstrip().startswith("["):  # either form is often saved under either ending
         yield from _json_lines(path, text)
         return
     for number, row in enumerate(_decode(text, path), 1):

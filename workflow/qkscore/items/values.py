@@ -20,7 +20,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def text(value: Any, name: str) -> str | None:
-    """Stripped text with plain line ends, or None for an empty cell."""
+    """Stripped text with plain line ends and spaces, or None for an empty cell."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     if isinstance(value, list | tuple | dict | bytes):
@@ -30,7 +30,7 @@ def text(value: Any, name: str) -> str | None:
         raise QKScoreError(f"{name!r} is longer than the limit of {MAX_CHARACTERS:,} characters")
     if not typed.isascii() and _SURROGATE.search(typed):
         raise QKScoreError(f"{name!r} holds half of a Unicode character")
-    return typed.replace("\r\n", "\n").replace("\r", "\n").strip() or None
+    return typed.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip() or None
 
 
 def truth(value: Any, name: str) -> bool | None:

@@ -15,7 +15,7 @@ def run(model: dict[str, Any], folder: str, seed: int, out: str, max_tokens: int
     writer, sampling = open_writer(model), Sampling(max_tokens, 0.7, 0.9, seed)
     options = wrong_options(asked, WRONG_OPTIONS, writer, sampling)
     given_up = len(asked) - len(options)
-    note = f"{writer.name} wrote wrong options for {len(options)} open questions and gave up on {given_up}."
+    note = f"{writer.name} wrote options for {len(options)} questions and gave up on {given_up}."
     write_json(
         Path(out),
         {

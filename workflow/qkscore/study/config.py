@@ -151,7 +151,7 @@ class Study:
         return by_name[name]
 
     def select(self, selectors: Iterable[str]) -> dict[str, list[str]]:
-        """Setups by dataset, from names such as `folio`, `prontoqa/composed` or `prontoqa/composed-2`."""
+        """Setups, from names like `folio`, `prontoqa/composed` or `prontoqa/composed-2`."""
         chosen: dict[str, list[str]] = {}
         for selector in selectors:
             name, _, part = selector.partition("/")

@@ -23,7 +23,8 @@ def make(inputs: Inputs, pairs: list[list[str]], setups: dict[str, list[str]]) -
         ]
         if shapes[0] != shapes[1]:
             raise QKScoreError(
-                f"{base} has {shapes[0]} and {instruct} has {shapes[1]}, so their heads cannot be paired"
+                f"{base} has {shapes[0]} and {instruct} has {shapes[1]}, "
+                "so their heads cannot be paired"
             )
         both = first[[*KEYS, "calibration"]].merge(
             second[[*KEYS, "calibration"]], on=KEYS, suffixes=("_base", "_instruct")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -125,7 +126,7 @@ def _header(headings: list[str], keys: list[tuple[str, ...]]) -> list[list[Cell]
     levels = [
         [
             Cell(start[-1], span=len(list(run)))
-            for start, run in groupby(keys, lambda key: key[:depth])
+            for start, run in groupby(keys, itemgetter(slice(depth)))
         ]
         for depth in range(1, len(keys[0]) + 1)
     ]
