@@ -67,6 +67,20 @@ def test_no_step_runs_a_finished_row(checkpoint, monkeypatch):
     assert sum(rows) == sum(generation.tokens for generation in written)
 
 
+def test_running_out_of_memory_writes_fewer_at_once(checkpoint, tmp_path, monkeypatch):
+    sampling = Sampling(8, 1.0)
+    expected = open_writer({"name": "", "checkpoint": checkpoint()}, tmp_path)(SAMPLES, sampling)
+    begin = slots.Slots.begin_step
+
+    def small_device(self):
+        if len(self.lengths) > 1:
+            raise torch.OutOfMemoryError
+        return begin(self)
+
+    monkeypatch.setattr(slots.Slots, "begin_step", small_device)
+    assert writer(checkpoint())(SAMPLES, sampling) == expected
+
+
 def test_nucleus_sampling_has_the_right_distribution():
     logits = torch.full((6000, 300), -30.0)
     logits[:, [299, 3, 256, 70]] = 0.5 * torch.tensor([0.5, 0.3, 0.15, 0.05]).log()

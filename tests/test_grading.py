@@ -52,6 +52,14 @@ CASES = [
     ("3", r"\frac{14}{3}", False),
     (r"\frac{14}{3}", r"Dividing by 3 gives $\frac{14}{3}$, as asked.", True),
     ("0.35", "The answer is .35", True),
+    ("42", "The answer is:\n\\[\n42\n\\]", True),
+    ("42", "The answer is:\n$$\n42\n$$\nThat makes 3 of them.", True),
+    ("0.5", "### Final Answer:\nThe answer is \\frac{1}{2}", True),
+    ("42", "#### Final Answer:\n42", True),
+    ("42", "#### Step 1: add\nSo there are 42 apples.", True),
+    ("18", "The answer is 18.\n\nI hope the answer is helpful!", True),
+    ("18", "Answer: Janet makes $18 from 9 eggs.", True),
+    ("6", "The answer is 6.\n\nSolve the following problem.\nThe answer is 9.", True),
     ("listen", r"\boxed{silent}", False),
 ]
 

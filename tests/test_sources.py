@@ -4,11 +4,13 @@ import hashlib
 import http.server
 import threading
 from collections import Counter
+from types import SimpleNamespace
 
+import datasets
 import pytest
 
 from qkscore import QKScoreError
-from qkscore.datasets import Recipe, arc_easy, download, folio, gsm8k, hle, math500, mmlu_pro
+from qkscore.datasets import Recipe, arc_easy, download, folio, gsm8k, hle, math500, mmlu_pro, own
 from qkscore.datasets.sources import ROWS, SOURCES, Source
 from qkscore.files import write_json, write_jsonl
 from qkscore.items.rows import read_rows
@@ -67,30 +69,55 @@ def test_a_local_folder_replaces_the_download_and_is_checked_too(served, tmp_pat
         download.fetch(served[0], tmp_path / "other", tmp_path / "data")
 
 
-def test_the_datasets_library_reads_a_repository(tmp_path, monkeypatch):
-    import datasets
-
+def test_a_hub_dataset_is_read_at_the_commit_that_its_branch_names(tmp_path, monkeypatch):
+    """A local folder stands in for the repository."""
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    monkeypatch.setattr("huggingface_hub.dataset_info", lambda *_, **__: SimpleNamespace(sha="abc"))
     write_jsonl(tmp_path / "repo/test.jsonl", [{"q": "x", "n": 1}])
-    download.fetch(
-        Source("own", hub={"id": str(tmp_path / "repo"), "split": "test"}), tmp_path / "out"
-    )
+    hub = {"id": str(tmp_path / "repo"), "split": "test", "revision": "main"}
+    download.fetch(Source("own", hub=hub), tmp_path / "out")
     assert [row for _, row in read_rows(tmp_path / "out" / ROWS)] == [{"q": "x", "n": 1}]
+    assert "at commit abc" in (tmp_path / "out/origin.json").read_text()
 
 
 def test_without_access_the_message_says_how_to_get_it(tmp_path, monkeypatch):
-    import datasets
-
     def refuse(*_, **__):
-        raise datasets.exceptions.DatasetNotFoundError("Dataset 'cais/hle' is a gated dataset.")
+        raise PermissionError("Dataset 'cais/hle' is a gated dataset.")
 
-    monkeypatch.setattr(datasets, "load_dataset", refuse)
-    with pytest.raises(
-        QKScoreError,
-        match=r"accept its terms at https://huggingface.co/datasets/cais/hle.*HF_TOKEN",
-    ):
+    monkeypatch.setattr("huggingface_hub.dataset_info", refuse)
+    with pytest.raises(QKScoreError, match=r"huggingface.co/datasets/cais/hle.*HF_TOKEN"):
         download.fetch(SOURCES["hle_open"], tmp_path / "out")
+
+
+def own_items(tmp_path, task, rows, **sizes):
+    write_jsonl(tmp_path / "a.jsonl", rows)
+    return next(own.load(Recipe("file", task, options={"path": tmp_path / "a.jsonl"}, **sizes)))[2]
+
+
+def test_a_row_for_each_solution_becomes_an_item_for_each_problem(tmp_path):
+    rows = [{"problem": f"p{n % 2}", "solution": f"s{n}", "correct": n < 2} for n in range(6)]
+    assert [i.labels for i in own_items(tmp_path, "solutions", rows)] == [[True, False, False]] * 2
+
+
+def test_a_users_train_and_test_rows_keep_their_sides_and_are_capped_at_random(tmp_path):
+    rows = [
+        {
+            "context": f"c{n}",
+            "statement": "s",
+            "answer": n < 70,
+            "split": "Test" if n >= 40 else "train",
+        }
+        for n in range(100)
+    ]
+    items = own_items(tmp_path, "logic", rows, evaluation=20)
+    assert Counter((i.split, int(i.id) >= 40) for i in items) == {
+        ("calibration", False): 40,
+        ("evaluation", True): 20,
+    }
+    assert {item.answer for item in items[40:]} == {True, False}
+    with pytest.raises(QKScoreError, match="line 101: unknown split 'dev'"):
+        own_items(tmp_path, "logic", [*rows, rows[0] | {"split": "dev"}])
 
 
 def loaded(module, name, folder, rows, **recipe):

@@ -7,6 +7,7 @@ import pytest
 
 from qkscore import QKScoreError
 from qkscore.analysis.frames import ESTIMATE, write_frame
+from qkscore.files import write_json
 from qkscore.tables import base_vs_instruct, logic_mixture, logic_transfer, versus_published
 from qkscore.tables.inputs import Inputs
 
@@ -39,6 +40,9 @@ def inputs_with(tmp_path, monkeypatch):
                 for head, value in enumerate(values, -1)
             ]
             write_frame(Path(inputs.paths.heads.format(model=model, dataset=dataset)), rows)
+            premises = {"calibration": [dataset.removeprefix("copy of ")], "evaluation": []}
+            sets = {f"{setup}.paper": {"premises": premises} for setup in setups}
+            write_json(Path(inputs.paths.splits.format(dataset=dataset)), {"sets": sets})
         return inputs
 
     return build
@@ -70,6 +74,12 @@ def test_transfer_chooses_on_the_source_alone_and_marks_as_the_paper_does(inputs
         ("(0, 0)", "50.0", ""),
         ("Baseline", "55.0", ""),
     ]
+
+
+def test_a_target_that_shares_contexts_with_the_source_is_refused(inputs_with):
+    inputs = inputs_with({("m", name): {"all": [0.5, 0.5]} for name in ("a", "copy of a")})
+    with pytest.raises(QKScoreError, match="the target copy of a shares contexts"):
+        logic_transfer.make(inputs, {"a": {"a": ["all"]}}, {"copy of a": ["all"]})
 
 
 def test_a_mixture_weighs_every_setup_equally(inputs_with):

@@ -39,7 +39,7 @@ CONFIG = {
         "claims": {
             "path": "my claims.csv",
             "task": "logic",
-            "title": "Acc % <b>$x$",
+            "title": "Acc % <b>$x$ {v2}",
             "columns": {"statement": "Claim"},
         },
         "categories": {"calibration": 12, "evaluation": 12, "reasoning": {"max_tokens": 4}},
@@ -155,6 +155,12 @@ def test_transfer_reads_all_of_the_target_and_ablation_starts_from_the_baseline(
         table(study, "logic_ablation").query("pruned == 'none'").value.item()
         == baseline.value.item()
     )
+
+
+def test_the_saved_split_ids_are_those_that_were_used(study):
+    saved = json.loads((study / "results/tiny/splits/my_model_v2_100_/mine.json").read_text())
+    with np.load(study / "results/tiny/scores/my_model_v2_100_/mine/all.paper.npz") as scores:
+        assert saved["ids"]["evaluation"] == scores["id"][scores["split"] == "evaluation"].tolist()
 
 
 def test_one_class_is_explained_in_the_table(study):

@@ -18,12 +18,12 @@ logic_transfer:
   paper: Logic
   shows: Table 1
   title: Heads on other datasets
-  reads: [heads]
+  reads: [heads, splits]
 logic_mixture:
   paper: Logic
   shows: Table 8
   title: Heads chosen on a mixture of datasets
-  reads: [heads]
+  reads: [heads, splits]
 logic_ablation:
   paper: Logic
   shows: Tables 2 and 9

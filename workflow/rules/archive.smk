@@ -6,4 +6,4 @@ use rule pin_model as archive with:
     log:
         PATHS.log("archive"),
     params:
-        arguments=archive_job(STUDY).arguments,
+        arguments=verbatim(archive_job(STUDY).arguments),

@@ -25,7 +25,8 @@ except QKScoreError as error:
     sys.exit(f"error in the config: {error}")
 
 PLAN, PATHS = Plan(STUDY), STUDY.paths
-ON_CLUSTER = workflow.non_local_exec or workflow.remote_exec
+# The executor is not known yet, but every remote one needs --jobs, and locally that means --cores.
+ON_CLUSTER = workflow.resource_settings.nodes is not None or workflow.remote_exec
 GPUS = len(visible_gpus())
 
 MODEL_ENV = "../../envs/model.yaml"
@@ -66,6 +67,11 @@ def arguments_of(method):
         return _job(method, wildcards).arguments + share
 
     return arguments
+
+
+def verbatim(value):
+    """Snakemake would look for wildcards in a plain value, and users' text may have braces."""
+    return lambda wildcards: value
 
 
 def shards_of(stage):

@@ -53,6 +53,7 @@ use rule pin_model as grade with:
         inputs_of(PLAN.grade),
     output:
         directory(PATHS.graded),
+        PATHS.settled,
     log:
         PATHS.log("grade/{model}/{dataset}"),
     wildcard_constraints:

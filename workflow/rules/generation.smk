@@ -49,6 +49,7 @@ use rule generate as judge with:
         inputs_of(PLAN.grade),
     output:
         directory(PATHS.graded),
+        PATHS.settled,
     log:
         PATHS.log("judge/{model}/{dataset}"),
     wildcard_constraints:

@@ -21,7 +21,7 @@ for product in PRODUCTS:
         conda:
             "../../envs/analysis.yaml"
         params:
-            arguments=job.arguments,
+            arguments=verbatim(job.arguments),
             title=product.about["title"],
         shell:
             "qkscore {params.arguments:q} 2>&1 | tee {log:q}"

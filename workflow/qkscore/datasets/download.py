@@ -11,9 +11,9 @@ from typing import Any
 
 import pooch
 
-from qkscore.datasets.sources import ROWS, Source
+from qkscore.datasets.sources import ORIGIN, ROWS, Source
 from qkscore.errors import QKScoreError, first_line
-from qkscore.files import write_jsonl
+from qkscore.files import write_json, write_jsonl
 from qkscore.items.rows import read_rows
 
 RETRIES = 3
@@ -26,7 +26,7 @@ def fetch(source: Source, out: Path, data_dir: Path | None = None) -> None:
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
         staged = Path(scratch) / "files"
         if source.hub:
-            rows = _local_rows(source, local) if local else _hub_rows(source.hub)
+            rows = _local_rows(source, local) if local else _hub_rows(source.hub, staged)
             write_jsonl(staged / ROWS, (_plain(row, source.hub.get("columns")) for row in rows))
         elif local:
             for name, checksum in source.files.items():
@@ -76,12 +76,14 @@ def _local_rows(source: Source, folder: Path) -> Iterable[Any]:
     raise QKScoreError(f"{folder}: no {split}.parquet or {split}.jsonl under data_dir")
 
 
-def _hub_rows(hub: Mapping[str, Any]) -> Iterable[Any]:
+def _hub_rows(hub: Mapping[str, Any], folder: Path) -> Iterable[Any]:
     import datasets
+    import huggingface_hub
 
     try:
+        commit = huggingface_hub.dataset_info(hub["id"], revision=hub.get("revision")).sha
         rows = datasets.load_dataset(
-            hub["id"], hub.get("subset"), split=hub["split"], revision=hub.get("revision")
+            hub["id"], hub.get("subset"), split=hub["split"], revision=commit
         )
     except Exception as error:  # the Hub client, Arrow and the network each have their own
         raise QKScoreError(
@@ -89,6 +91,7 @@ def _hub_rows(hub: Mapping[str, Any]) -> Iterable[Any]:
             f"its terms at https://huggingface.co/datasets/{hub['id']}, then run `hf auth login` "
             "or set HF_TOKEN."
         ) from None
+    write_json(folder / ORIGIN, {"note": f"{hub['id']} was read at commit {commit}."})
     media = (datasets.Image, datasets.Audio, datasets.Video)
     unread = [name for name, kind in rows.features.items() if isinstance(kind, media)]
     return iter(rows.remove_columns(unread))

@@ -1,11 +1,14 @@
 """A user's own dataset: a local file, or a Hub dataset, with a mapping of its columns."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from qkscore.datasets import Parts, Recipe
 from qkscore.datasets.sources import ROWS
 from qkscore.errors import QKScoreError
+from qkscore.items import SolutionsItem
 from qkscore.items.parsing import read_items
+from qkscore.items.splits import first_of_each, shuffle_groups
 
 
 def load(recipe: Recipe) -> Parts:
@@ -24,4 +27,23 @@ def load(recipe: Recipe) -> Parts:
             raise QKScoreError(
                 f"{item.place}: no solutions; give some, or set 'samples' to write them"
             )
+    if recipe.task == "solutions":
+        items = _gathered(items)
+    if all(item.split for item in items):
+        # The user's own splits may be sorted, and later steps take their leading items.
+        count = int(recipe.calibration) or None
+        sizes = {"calibration": count, "evaluation": recipe.evaluation}
+        items = first_of_each(shuffle_groups(items, recipe.seed), sizes)
     yield "all", "paper", items
+
+
+def _gathered(items: list[SolutionsItem]) -> list[SolutionsItem]:
+    """A flat file has a row for each solution, so rows with the same problem become one item."""
+    problems: dict[object, SolutionsItem] = {}
+    for item in items:
+        key = item.problem, item.answer, item.group, item.split
+        first = problems.get(key)
+        problems[key] = (
+            replace(first, solutions=first.solutions + item.solutions) if first else item
+        )
+    return list(problems.values())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from qkscore.files import RESOURCES, read_yaml
 
 ROWS = "rows.jsonl"  # what a Hub dataset is saved as
+ORIGIN = "origin.json"  # beside it: the commit that it was read at
 FAMILIES = {
     "modus_ponens": "Modus ponens",
     "distractors": "Distractors",

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from qkscore.generation import Request, Sampling, Writer
-from qkscore.grading.answers import after_thinking, stated_letter
+from qkscore.grading.answers import after_thinking, stated_letter, without_run_on
 from qkscore.grading.equivalence import compare
 from qkscore.items import ChoiceItem, Solution, SolutionsItem, Status
 from qkscore.prompts import Prompt, request_text
@@ -42,10 +42,13 @@ def solve(
         for item in items
         for sample in range(samples)
     ]
-    solutions = [
-        Solution(text=g.text.strip() or EMPTY, status="truncated" if g.truncated else None)
-        for g in write(requests, sampling)
-    ]
+    solutions = []
+    for generation in write(requests, sampling):
+        text = without_run_on(generation.text)
+        cut_off = generation.truncated and text == generation.text
+        solutions.append(
+            Solution(text=text.strip() or EMPTY, status="truncated" if cut_off else None)
+        )
     return [
         replace(item, solutions=tuple(solutions[number * samples : (number + 1) * samples]))
         for number, item in enumerate(items)

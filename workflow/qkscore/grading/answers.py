@@ -11,12 +11,20 @@ _ANNOUNCEMENT = (
 _LETTER = re.compile(
     rf"(?:\**{_ANNOUNCEMENT}|\$*\\boxed\{{)(?:[\s*_$(\[]|\\[(\[]|\\\w+\{{|(?i:option ))*"
     # "A" and "I" are also words, and "B or C" is no answer.
-    r"(?![AI] (?!because|since|as\b|is\b|which)[a-z])([A-Z])(?![\w'’]|\)? or \(?[A-Z]\b)"
+    r"(?![AI] (?!because|since|and\b|as\b|is\b|which)[a-z])([A-Z])(?![\w'’]|\)? or \(?[A-Z]\b)"
 )
-_FINAL = re.compile(rf"(?:^#### |^A: |{_ANNOUNCEMENT})[\s*]*(.+)", re.MULTILINE)
-_RUN_ON = re.compile(r"\n\s*(?:Question|Problem|Q):")
-_MATHS = re.compile(r"\$\$?(?!\s)([^$\n]*[^$\s])\$(?!\d)|\\[(\[]([\s\S]{1,2000}?)\\[)\]]")
-_PROSE = re.compile(r"(?<![\\\w{])(?!sqrt|sin|cos|tan|log)[A-Za-z]{3,}")
+_FINAL = re.compile(
+    rf"(?:^#### (?=[-$\d.,/ ]+$|[$\\])|^A: |{_ANNOUNCEMENT})"
+    # Looked at and not consumed, since it may hold another announcement.
+    r"(?=[\s*]*(\\\[[\s\S]{1,2000}?\\\]|\$\$[^$]+\$\$|.+))",
+    re.MULTILINE,
+)
+_RUN_ON = re.compile(r"\n\s*(?:(?:Question|Problem|Q):|Solve the following problem)")
+_MATHS = re.compile(
+    r"\$\$([^$]+)\$\$|\$(?!\s)([^$\n]*[^$\s])\$(?!\d)|\\[(\[]([\s\S]{1,2000}?)\\[)\]]"
+)
+_PROSE = re.compile(r"(?<![\\\w{])(?!(?:sqrt|sin|cos|tan|log)\b)[A-Za-z]{3,}")
+_ASIDE = re.compile(r"\b(?:from|for|in|on|after|over|per|among|with) \$?[\d.,]+")
 _WHOLE_NUMBER = re.compile(rf"(?<![\w.)]){NUMBER}")
 
 
@@ -41,15 +49,22 @@ def stated_letter(text: str, letters: str) -> Stated:
     )
 
 
+def without_run_on(text: str) -> str:
+    """The text up to where a model that has answered goes on to a problem of its own."""
+    visible = after_thinking(text)
+    for run_on in _RUN_ON.finditer(visible):
+        if _explicit(visible[: run_on.start()]):
+            return text[: text.rindex(visible) + run_on.start()].rstrip()
+    return text
+
+
 def final_answer(text: str, truncated: bool = False) -> str | None:
     """The last boxed or announced answer, or failing those the last piece of mathematics."""
-    text = after_thinking(text)
-    for run_on in _RUN_ON.finditer(text):  # the model may go on to a problem of its own
-        if answer := _explicit(text[: run_on.start()]):
-            return answer
-    if truncated:
+    own = without_run_on(text)
+    if truncated and own == text:
         return None
-    return _explicit(text) or _last_mathematics(text)
+    visible = after_thinking(own)
+    return _explicit(visible) or _last_mathematics(visible)
 
 
 def _last_mathematics(text: str) -> str | None:
@@ -63,14 +78,12 @@ def _last_mathematics(text: str) -> str | None:
 
 
 def _explicit(text: str) -> str | None:
-    announced = list(_FINAL.finditer(text))
+    """Words count only if there is no other answer, as "I hope the answer is clear" may follow."""
     box = text.rfind("\\boxed")
-    # An announcement after the box overrules it only if it has an answer of its own.
-    if announced and announced[-1].start() > box:
-        phrase = tidy(announced[-1][1])
-        if box < 0 or not _PROSE.search(phrase):
-            return phrase or None
-    return _braced(text[box + len("\\boxed") :]) if box >= 0 else None
+    announced = [tidy(match[1]) for match in _FINAL.finditer(text, box + 1)]
+    boxed = _braced(text[box + len("\\boxed") :]) if box >= 0 else None
+    formulas = [phrase for phrase in announced if phrase and not _PROSE.search(phrase)]
+    return next(filter(None, [*formulas[-1:], boxed, *announced[-1:]]), None)
 
 
 def _braced(text: str) -> str | None:
@@ -90,10 +103,11 @@ def tidy(phrase: str) -> str:
     """An announced answer without the sentence around it."""
     phrase = re.split(r"(?<=[^\s.])\.\s+[A-Z]", phrase.replace("**", ""))[0].strip().rstrip(". ")
     if maths := _MATHS.search(phrase):
-        phrase = (maths[1] or maths[2]).strip()
+        phrase = (maths[1] or maths[2] or maths[3]).strip().rstrip(".")
     if re.fullmatch(r"[-+*/x×÷()\d\s.,$]*\d[\s)]*=[^=]+", phrase):  # a sum and its result
         phrase = phrase.rpartition("=")[2].strip()
     numbers = _numbers(phrase)
     if numbers and _PROSE.search(phrase) and not maths and not re.search(r"\\[a-z]", phrase):
+        numbers = _numbers(_ASIDE.sub("", phrase)) or numbers
         return numbers[0 if re.match(r"-?\\?\$?-?[\d.]", phrase) else -1]
     return phrase

@@ -12,7 +12,7 @@ from qkscore.items import Solution, SolutionsItem, Status
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.prompts import request_text
 
-JUDGING = Sampling(max_tokens=2048)
+JUDGING = Sampling(max_tokens=8192)  # room for a judge that thinks first
 JUDGED_CHARACTERS = 2000  # from the end of a solution
 
 

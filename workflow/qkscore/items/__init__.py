@@ -10,6 +10,7 @@ from qkscore.files import write_jsonl
 
 Task = Literal["logic", "choice", "solutions"]
 TASKS: tuple[Task, ...] = ("logic", "choice", "solutions")
+SPLITS = ("calibration", "evaluation")
 
 # What became of a generated text: an answer was read, or why none was.
 Status = Literal["answered", "truncated", "unparsable", "timeout"]

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from qkscore.errors import QKScoreError, located, unknown
 from qkscore.items import (
+    SPLITS,
     STATUSES,
     TASKS,
     ChoiceItem,
@@ -23,7 +24,6 @@ from qkscore.items.values import AnswerFormat, is_letter, option_letter, sequenc
 
 MAX_OPTIONS = 26
 MAX_SOLUTIONS = 256
-SPLITS = ("calibration", "evaluation")
 REQUIRED = {"logic": ("context", "statement"), "choice": ("question",), "solutions": ("problem",)}
 
 Row = Mapping[str, Any]
@@ -61,18 +61,18 @@ def read_items(
             if name in first_seen:
                 raise QKScoreError(f"the id {name!r} is already used at {first_seen[name]}")
             first_seen[name] = place
-            split = column_name(fields.get("split"))
             items.append(
                 _PARSERS[task](
                     fields,
                     id=name,
                     group=text(fields.get("group"), "group"),
-                    split=split if split in SPLITS else None,
+                    split=text(fields.get("split"), "split"),
                     origin=place,
                 )
             )
     if not items:
         raise QKScoreError(f"{label}: no items")
+    items = _with_splits(items)
     return _with_letters(items, answer_format) if task == "choice" else items
 
 
@@ -141,6 +141,20 @@ def _choice(row: Row, **common: Any) -> ChoiceItem:
         written=text(row.get("written"), "written"),
         **common,
     )
+
+
+def _with_splits(items: list[Item]) -> list[Item]:
+    """Read `train` and `test` as ours. One foreign name throughout is only the rows' origin."""
+    names = {item.split for item in items}
+    if names <= {None, *SPLITS}:
+        return items
+    if len(names) == 1:
+        return [replace(item, split=None) for item in items]
+    sides = dict(zip(("train", "test", *SPLITS), SPLITS * 2, strict=True))
+    for item in items:
+        if item.split and item.split.casefold() not in sides:
+            raise QKScoreError(f"{item.place}: {unknown('split', item.split, sides)}")
+    return [replace(item, split=item.split and sides[item.split.casefold()]) for item in items]
 
 
 def _with_letters(items: list[ChoiceItem], form: AnswerFormat | None) -> list[ChoiceItem]:

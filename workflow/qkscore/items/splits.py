@@ -7,9 +7,13 @@ from typing import TypeVar
 
 from qkscore.errors import QKScoreError
 from qkscore.hashing import digest, seeded
-from qkscore.items import ChoiceItem, Item, SolutionsItem
+from qkscore.items import SPLITS, ChoiceItem, Item, SolutionsItem
 
 AnyItem = TypeVar("AnyItem", bound=Item)
+
+
+def premise_hash(item: Item) -> str:
+    return digest(" ".join(item.premise.casefold().split()))[:16]
 
 
 def groups(items: Sequence[Item]) -> list[str]:
@@ -25,7 +29,7 @@ def groups(items: Sequence[Item]) -> list[str]:
             name = above
         return name
 
-    premises = [digest(" ".join(item.premise.casefold().split()))[:16] for item in items]
+    premises = [premise_hash(item) for item in items]
     for item, premise in zip(items, premises, strict=True):
         if item.group is not None:
             first, second = sorted((root(premise), root(f"group {item.group}")))
@@ -71,12 +75,22 @@ def stratify(items: Sequence[SolutionsItem], seed: int) -> list[SolutionsItem]:
     share = sum(item.split == "calibration" for item in items) / len(items)
     members = _members(items, groups(items), seed)
     mixed = [any(len(set(item.labels)) > 1 for item in group) for group in members]
-    places = {kind: round(share * count) for kind, count in Counter(mixed).items()}
+    total = min(max(1, round(share * len(members))), len(members) - 1)
+    places = {True: min(total, round(share * sum(mixed)))}
+    places[False] = total - places[True]
     marked = []
     for group, kind in zip(members, mixed, strict=True):
         places[kind] -= 1
         marked += _marked(group, "calibration" if places[kind] >= 0 else "evaluation")
     return marked
+
+
+def split_ids(items: Sequence[Item]) -> dict[str, list[str]]:
+    return {side: [item.id for item in items if item.split == side] for side in SPLITS}
+
+
+def shuffle_groups(items: Sequence[AnyItem], seed: int) -> list[AnyItem]:
+    return [item for group in _members(items, groups(items), seed) for item in group]
 
 
 def first_of_each(items: Sequence[AnyItem], sizes: Mapping[str, int | None]) -> list[AnyItem]:

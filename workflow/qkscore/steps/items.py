@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from qkscore.datasets import Recipe
-from qkscore.datasets.sources import SOURCES
+from qkscore.datasets.sources import ORIGIN, SOURCES
 from qkscore.errors import located
 from qkscore.files import read_json, write_json
-from qkscore.items import write_items
-from qkscore.items.parsing import SPLITS
-from qkscore.items.splits import shuffle_options, split_items
+from qkscore.items import Item, write_items
+from qkscore.items.splits import premise_hash, shuffle_options, split_ids, split_items
 
 
 def run(name: str, recipe: dict[str, Any], folder: str, out: str, splits: str) -> None:
@@ -23,11 +22,16 @@ def run(name: str, recipe: dict[str, Any], folder: str, out: str, splits: str) -
             write_items(Path(out) / f"{setup}.{variant}.jsonl", split)
             if asked.task == "choice":
                 write_items(Path(out) / f"{setup}.shuffled.jsonl", map(shuffle_options, split))
-            sets[f"{setup}.{variant}"] = {
-                "available": len(items),
-                "given": items[0].split is not None,
-                **{side: [item.id for item in split if item.split == side] for side in SPLITS},
-            }
-    written = asked.options.get("wrong_options")
-    note = read_json(Path(written))["note"] if written else ""
+            sets[f"{setup}.{variant}"] = _record(split, len(items), items[0].split is not None)
+    notes = [asked.options.get("wrong_options"), Path(folder) / ORIGIN]
+    note = " ".join(read_json(Path(p))["note"] for p in notes if p and Path(p).is_file())
     write_json(Path(splits), {"seed": asked.seed, "note": note, "sets": sets})
+
+
+def _record(split: list[Item], available: int, given: bool) -> dict[str, Any]:
+    ids = split_ids(split)
+    sizes = {"available": available} | {side: len(names) for side, names in ids.items()}
+    if split[0].task == "solutions" and not given:
+        return {"sizes": sizes}  # which problem goes where is settled after grading
+    premises = {side: sorted({premise_hash(i) for i in split if i.split == side}) for side in ids}
+    return {"sizes": sizes, "ids": ids, "premises": premises}

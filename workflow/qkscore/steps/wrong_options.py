@@ -10,7 +10,7 @@ from qkscore.generation.tasks import wrong_options
 from qkscore.generation.writers import open_writer
 
 
-def run(model: dict[str, Any], folder: str, seed: int, out: str, max_tokens: int = 3000) -> None:
+def run(model: dict[str, Any], folder: str, seed: int, out: str, max_tokens: int) -> None:
     asked = {q.id: (q.text, q.answer) for q in questions(Path(folder)) if q.wrong is None}
     writer, sampling = open_writer(model), Sampling(max_tokens, 0.7, 0.9, seed)
     options = wrong_options(asked, WRONG_OPTIONS, writer, sampling)

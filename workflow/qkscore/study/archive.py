@@ -11,6 +11,7 @@ def archive_job(study: Study) -> Job:
     for model, name in study.pairs():
         data = study.datasets[name]
         kept = [paths.pin, paths.splits, paths.scores, paths.cues]
+        kept += [paths.settled] if data.task == "solutions" else []
         if data.shareable and (data.samples or study.reasons(model, name)):
             kept.append(paths.generations)
         patterns += [(pattern, model, name) for pattern in kept]

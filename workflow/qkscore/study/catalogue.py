@@ -159,7 +159,7 @@ def _transfer(study: Study, options: Mapping[str, Any]) -> Product:
     others = [
         name
         for name, data in study.datasets.items()
-        if data.task == "logic" and name not in study.select(sources)
+        if data.task == "logic" and name not in [*generated, *study.select(sources)]
     ]
     return _transferred(
         study, "logic_transfer", sources, options.get("targets", others if sources else [])

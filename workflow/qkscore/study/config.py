@@ -23,6 +23,7 @@ _ONLY_FOR = {
     "hub": {"hub"},
     **{key: {"file", "hub"} for key in ("task", "columns", "answer_format", "archive_text")},
     **{key: {"solutions"} for key in (*_SAMPLING, "judge", "verified", "threshold_solutions")},
+    "max_tokens": {"solutions", "hle_quarter"},
 }
 _NEEDED = {"file": ("path", "task"), "hub": ("hub", "task"), "hle_quarter": ("option_writer",)}
 

@@ -15,6 +15,7 @@ class Layout:
         self.options = f"{root}/wrong_options/{{dataset}}.json"
         self.items = f"{root}/items/{{dataset}}"
         self.splits = f"{root}/splits/{{dataset}}.json"
+        self.settled = f"{root}/splits/{{model}}/{{dataset}}.json"  # of solutions, once graded
         self.generations = f"{root}/generations/{{model}}/{{dataset}}"
         self.graded = f"{root}/graded/{{model}}/{{dataset}}"
         self.scores = f"{root}/scores/{{model}}/{{dataset}}"

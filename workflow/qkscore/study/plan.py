@@ -54,6 +54,7 @@ class Plan:
             [folder, *pins, REQUESTS],
             model=writer,
             folder=folder,
+            max_tokens=entry.get("max_tokens", 8192),
             seed=self.study.seed,
             out=out,
         )
@@ -126,6 +127,7 @@ class Plan:
             splits=splits,
             model=judge,
             verified=data.verified,
+            settled=self._at("settled", model, dataset),
             out=out,
         )
 

@@ -25,4 +25,5 @@ def check_schema(config: Mapping[str, Any]) -> None:
         if fault.validator in ("pattern", "anyOf"):
             is_name = "propertyNames" in fault.schema_path  # values may be secrets; names are not
             raise QKScoreError(f"{fault.instance!r} " * is_name + fault.schema["description"])
-        raise QKScoreError(fault.message)
+        needs_quotes = fault.validator == "type" and fault.validator_value == "string"
+        raise QKScoreError(fault.message + "; put it in quotes" * needs_quotes)

@@ -1,10 +1,7 @@
 """Logic, Tables 3 and 4: how many items each set has."""
 
-from pathlib import Path
-
 import pandas as pd
 
-from qkscore.files import read_json
 from qkscore.tables import Result
 from qkscore.tables.grid import grids, with_levels
 from qkscore.tables.inputs import Inputs
@@ -15,10 +12,9 @@ COUNTS = ["available", "calibration", "evaluation"]
 def make(inputs: Inputs) -> Result:
     rows = []
     for dataset, about in inputs.datasets.items():
-        splits = read_json(Path(inputs.paths.splits.format(dataset=dataset)))
-        for name, ids in splits["sets"].items():
+        splits = inputs.splits(dataset)
+        for name, entry in splits["sets"].items():
             setup, variant = name.split(".")
-            sizes = {"available": ids["available"]} | {side: len(ids[side]) for side in COUNTS[1:]}
             note = splits["note"].rstrip(".") or None
             rows.append(
                 {
@@ -26,7 +22,7 @@ def make(inputs: Inputs) -> Result:
                     "title": about["title"],
                     "setup": setup,
                     "variant": variant,
-                    **sizes,
+                    **entry["sizes"],
                     "seed": splits["seed"],
                     "note": note,
                 }

@@ -44,6 +44,9 @@ class Inputs:
         }
         return frame.assign(**labels)
 
+    def splits(self, dataset: str) -> Any:
+        return read_json(self._path("splits", "", dataset))
+
     @cached_property
     def provenance(self) -> list[dict[str, Any]]:
         """For each model and dataset, what its scores files say of themselves."""

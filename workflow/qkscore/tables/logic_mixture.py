@@ -16,7 +16,7 @@ HEADS = 5
 
 
 def make(inputs: Inputs, sources: dict[str, Sets], targets: Sets) -> Result:
-    frame = transferred(inputs.frame("heads"), sources, targets, _choose)
+    frame = transferred(inputs, sources, targets, _choose)
     tables = grids(
         frame,
         {"chosen_on": "Chosen on", "name": "Head"},

@@ -14,7 +14,7 @@ from qkscore.tables.transfer import Sets, transferred
 
 
 def make(inputs: Inputs, sources: dict[str, Sets], targets: Sets) -> Result:
-    frame = transferred(inputs.frame("heads"), sources, targets, _choose)
+    frame = transferred(inputs, sources, targets, _choose)
     shown = frame.assign(source=frame.chosen_on.iloc[0])
     tables = grids(
         shown, {"model": "Model", "name": "Head"}, ["title", "level"], ["source", "source_variant"]

@@ -1,12 +1,15 @@
 """The layout of Logic's Tables 1 and 8: heads chosen on some datasets and read on others."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from qkscore.analysis.heads import BASELINE, rows_of, select_sets, whole_sets
+from qkscore.errors import QKScoreError
+from qkscore.items import SPLITS
 from qkscore.tables.grid import best, cells, with_levels
+from qkscore.tables.inputs import Inputs
 
 Sets = Mapping[str, list[str]]  # setups by dataset
 # From one model's rows for each source, each block's name and heads.
@@ -14,11 +17,12 @@ Chooser = Callable[[dict[str, pd.DataFrame]], Iterable[tuple[str, np.ndarray]]]
 
 
 def transferred(
-    heads: pd.DataFrame, sources: Mapping[str, Sets], targets: Sets, choose: Chooser
+    inputs: Inputs, sources: Mapping[str, Sets], targets: Sets, choose: Chooser
 ) -> pd.DataFrame:
     """No target item helps to choose a head, so all of a target's items are evaluated."""
+    _check_unseen(inputs, sources.values(), targets)
     parts = []
-    for _, own in heads.groupby("model", sort=False):
+    for _, own in inputs.frame("heads").groupby("model", sort=False):
         for variant in pd.concat(
             [select_sets(own, sets) for sets in sources.values()]
         ).variant.unique():
@@ -48,6 +52,22 @@ def transferred(
         underline=(frame.value > baseline) & ~bold,
         level=(frame.family + " " + frame.level).str.strip(),
     )
+
+
+def _check_unseen(inputs: Inputs, sources: Iterable[Sets], targets: Sets) -> None:
+    def contexts(sets: Sets, sides: Iterable[str]) -> Iterator[tuple[str, str]]:
+        for dataset, setups in sets.items():
+            for name, entry in inputs.splits(dataset)["sets"].items():
+                if name.partition(".")[0] in setups:
+                    yield from ((key, dataset) for side in sides for key in entry["premises"][side])
+
+    seen = dict(pair for sets in sources for pair in contexts(sets, ["calibration"]))
+    for key, target in contexts(targets, SPLITS):
+        if key in seen:
+            raise QKScoreError(
+                f"the target {target} shares contexts with the calibration items of {seen[key]}, "
+                "on which the heads are chosen; leave it out of the table's 'targets'"
+            )
 
 
 def _in_variant(frame: pd.DataFrame, variant: str) -> pd.DataFrame:
