@@ -20,7 +20,9 @@ def main(
     ] = "HuggingFaceTB/SmolLM2-135M-Instruct",
     dtype: str = "auto",
     step: Annotated[list[str] | None, typer.Option(help=", ".join(STEPS))] = None,
-    peer: Annotated[list[str] | None, typer.Option(help=", ".join(PEERS))] = None,
+    peer: Annotated[
+        list[str] | None, typer.Option(help=f"Only these of {', '.join(PEERS)}.")
+    ] = None,
     scale: Annotated[float, typer.Option(help="Multiplies the number of items.")] = 1.0,
     rounds: int = 2,
     seed: Annotated[int, typer.Option(help="Picks the items.")] = 1,
@@ -38,7 +40,9 @@ def main(
             scratch / "model" if model in SHAPES else model, store=scratch
         )
         loaded = Model(checkpoint, dtype=dtype)
-        bench = Bench(loaded, scratch, scale, rounds, seed, data_dir, peer or list(PEERS), gguf)
+        bench = Bench(
+            loaded, scratch, scale, rounds, seed, data_dir, peer or list(PEERS), not peer, gguf
+        )
         inputs = "real" if data_dir else "generated"
         print(f"{model} in {loaded.dtype} on {loaded.device}; {inputs} inputs")
         rows = []

@@ -38,7 +38,8 @@ class Bench:
     seed: int
     data_dir: Path | None
     rivals: Sequence[str]
-    gguf: Path | None = None
+    singly: bool
+    gguf: Path | None
 
     @cached_property
     def plain(self) -> Any:
@@ -86,9 +87,9 @@ def extraction(bench: Bench) -> Iterator[Row]:
         sets = bench.sets(name)
         count = len(sets[0].items)
         times = race(rivals(sets), bench.rounds)
-        times |= race(
-            {"one at a time": partial(bench.peer, peers.with_hooks(bench.plain), sets, 1)}, 1
-        )
+        if bench.singly:
+            one_at_a_time = partial(bench.peer, peers.with_hooks(bench.plain), sets, 1)
+            times |= race({"one at a time": one_at_a_time}, 1)
         rates = {rival: count / seconds for rival, (seconds, _) in times.items()}
         seconds, ours = times.pop("qkscore")
         gap = (

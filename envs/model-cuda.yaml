@@ -1,20 +1,21 @@
-# As model.yaml, but always with a CUDA build of torch: for clusters whose submit host has no GPU.
+# As model.yaml, for clusters. conda would pick a CPU build of torch on a submit host without a GPU,
+# and pip's Linux build always has CUDA.
 channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - pytorch-gpu=2.13
-  - transformers>=5.17,<6
-  - accelerate
-  - filelock
   - jinja2
   - openai
   - pandas>=2.2
   - pebble
   - psutil
-  - rich
   - scipy
-  - typer
   - pip
   - pip:
+      - torch==2.13.0
+      - transformers>=5.17,<6
+      - accelerate
+      - filelock
       - math-verify==0.9.*
+      - rich
+      - typer

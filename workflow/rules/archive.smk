@@ -1,3 +1,7 @@
+localrules:
+    archive,
+
+
 use rule pin_model as archive with:
     input:
         archive_job(STUDY).inputs,

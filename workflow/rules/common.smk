@@ -1,4 +1,3 @@
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -31,8 +30,6 @@ GPUS = len(visible_gpus())
 
 MODEL_ENV = "../../envs/model.yaml"
 if ON_CLUSTER and any(request(model.entry, "gpus", 1) for model in STUDY.models.values()):
-    # Without this, conda would see the submit host's lack of a GPU and pick a CPU build.
-    os.environ.setdefault("CONDA_OVERRIDE_CUDA", "12.9")
     MODEL_ENV = "../../envs/model-cuda.yaml"
 if not ON_CLUSTER and "mem_mb" not in workflow.global_resources:
     workflow.register_resource("mem_mb", psutil.virtual_memory().total // 10**6)

@@ -1,3 +1,11 @@
+localrules:
+    pin_model,
+    download,
+    items,
+    cues,
+    grade,
+
+
 rule pin_model:
     input:
         inputs_of(PLAN.pin),
@@ -5,7 +13,6 @@ rule pin_model:
         PATHS.pin,
     log:
         PATHS.log("pin_model/{model}"),
-    localrule: True
     conda:
         "../../envs/analysis.yaml"
     params:
