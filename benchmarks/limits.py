@@ -100,11 +100,10 @@ def many_heads(item: Item) -> None:
     )
     start = time.perf_counter()
     trial = Trial(Evidence(scores, scores if item.task == "choice" else None))
-    rows = [*trial.methods(), *audit(trial, np.zeros(len(scores), int))]
+    list(trial.methods())
+    list(audit(trial, np.zeros(len(scores), int)))
     seconds = time.perf_counter() - start
-    print(
-        f"{len(rows)} rows of methods and audit, 5,120 heads, 600 items of {label.shape[1]}: {seconds:.1f} s"
-    )
+    print(f"Audit of 5,120 heads, 600 items of {label.shape[1]} candidates: {seconds:.1f} s")
 
 
 def main(model: str = "HuggingFaceTB/SmolLM2-135M-Instruct") -> None:

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -48,7 +49,7 @@ def _decode(text: str, path: Path, first: int = 1) -> Any:
 
 
 def _json_lines(path: Path, text: str) -> Rows:
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if line.strip():
             yield f"{path}, line {number}", _decode(line.strip(), path, number)
 
