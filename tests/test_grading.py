@@ -60,6 +60,7 @@ CASES = [
     ("18", "The answer is 18.\n\nI hope the answer is helpful!", True),
     ("18", "Answer: Janet makes $18 from 9 eggs.", True),
     ("6", "The answer is 6.\n\nSolve the following problem.\nThe answer is 9.", True),
+    ("4", "It is 4.", True),
     ("listen", r"\boxed{silent}", False),
 ]
 

@@ -2,14 +2,16 @@
 
 import json
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
+from huggingface_hub.errors import GatedRepoError
 
 from qkscore import QKScoreError, extract
-from qkscore.generation import Sampling
-from qkscore.generation.tasks import wrong_options
-from qkscore.generation.writers import open_writer
+from qkscore.datasets import Recipe, hle
+from qkscore.files import read_json, write_jsonl
+from qkscore.steps import wrong_options
 
 GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text())
 
@@ -35,15 +37,31 @@ def test_an_unknown_model_is_named():
         extract("no/such/folder", "logic", [GOLDEN["cases"][0]["item"]])
 
 
-def test_the_model_writes_wrong_options_that_differ_from_the_answer():
+def test_a_gated_model_says_how_to_get_access(monkeypatch):
+    def refuse(*_, **__):
+        raise GatedRepoError("401", response=MagicMock())
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    with pytest.raises(QKScoreError, match=r"'org/big': it is gated.*HF_TOKEN"):
+        extract("org/big", "logic", [GOLDEN["cases"][0]["item"]])
+
+
+def test_hle_quarter_is_built_from_invented_rows_with_options_that_the_model_writes(tmp_path):
     asked = {
-        "metal": ("Name a metal that is liquid at room temperature.", "Mercury"),
-        "city": ("Which city is the capital of France?", "Paris"),
-        "bird": ("Which bird is the largest?", "Ostrich"),
-        "planet": ("Which planet is called red?", "Mars"),
+        "Name a metal that is liquid at room temperature.": "Mercury",
+        "Which city is the capital of France?": "Paris",
+        "Which bird is the largest?": "Ostrich",
+        "Which planet is called red?": "Mars",
     }
-    writer = open_writer({"name": "small", "checkpoint": GOLDEN["model"]})
-    written = wrong_options(asked, 3, writer, Sampling(64, 0.7, 0.9))
-    assert written
-    for name, options in written.items():
-        assert len({text.casefold() for text in [*options, asked[name][1]]}) == 4
+    common = {"image": "", "answer_type": "exactMatch"}
+    rows = [common | {"id": a, "question": q, "answer": a} for q, a in asked.items()]
+    write_jsonl(tmp_path / "rows.jsonl", rows)
+    model, options = {"name": "small", "checkpoint": GOLDEN["model"]}, tmp_path / "options.json"
+    wrong_options.run(model, tmp_path, seed=0, out=options, max_tokens=64)
+    recipe = Recipe("hle_quarter", "choice", folder=tmp_path, options={"wrong_options": options})
+    items = next(hle.load(recipe))[2]
+    assert len(items) == 4 - read_json(options)["given_up"] > 0
+    assert read_json(options)["settings"]["model"] == "small"
+    for item in items:
+        assert len({option.casefold() for option in item.options}) == 4
+        assert item.options[item.labels.index(True)] == asked[item.question]

@@ -4,9 +4,11 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -26,9 +28,11 @@ MODEL = "my_model&v2 100%"
 SECRET = "unpublishable"
 CONFIG = {
     "study": "tiny",
+    "data_dir": "data",
     "models": [
         {"id": "models/tuned", "name": MODEL, "dtype": "float32", "gpus": 0},
         {"id": "models/base", "gpus": 0, "datasets": ["prontoqa/modus_ponens"]},
+        {"id": "models/judge", "gpus": 0, "datasets": []},
     ],
     "datasets": {
         "prontoqa": {
@@ -44,6 +48,13 @@ CONFIG = {
         },
         "categories": {"calibration": 12, "evaluation": 12, "reasoning": {"max_tokens": 4}},
         "sums": {"calibration": 4, "evaluation": 4, "samples": 2, "max_tokens": 4},
+        "hle_open": {
+            "calibration": 3,
+            "samples": 1,
+            "max_tokens": 3,
+            "judge": "judge",
+            "verified": 0,
+        },
         "mine": {"path": "mine.jsonl", "task": "solutions", "verified": 6},
     },
     "tables": {
@@ -97,6 +108,12 @@ def study(tmp_path_factory):
     init(folder)
     tiny.save_model(folder / "models/tuned")
     tiny.save_model(folder / "models/base", seed=1)
+    tiny.save_model(folder / "models/judge", max_position_embeddings=400)
+    common = {"image": "", "answer": "1", "answer_type": "exactMatch"}
+    write_jsonl(
+        folder / "data/hle/test.jsonl",
+        [common | {"id": f"h{n}", "question": f"{SECRET} {n}?"} for n in range(6)],
+    )
     claims = [f"{SECRET} {n};Is {n} odd?;{'Yes' if n % 2 else 'NO'}\r\n" for n in range(30)]
     (folder / "my claims.csv").write_text("\ufeffContext;Claim;Answer\r\n" + "".join(claims))
     problems = [
@@ -210,7 +227,7 @@ def test_editing_a_prompt_or_the_extraction_code_rebuilds_the_scores(study):
             "categories"
         }
     with edited(study / "workflow/qkscore/models/attention.py", "\n", "\nEDITED = 1\n"):
-        assert sum(job.startswith("extract") for job in planned(study)) == 6
+        assert sum(job.startswith("extract") for job in planned(study)) == 7
 
 
 def test_touched_files_and_a_new_budget_cost_nothing(study):
@@ -230,14 +247,25 @@ def test_adding_a_model_computes_only_that_model(study):
     assert all("model=third" in job for job in jobs)
 
 
-def test_shards_are_gathered_from_the_store(study):
+def test_shards_are_gathered_after_a_run_was_killed(study):
     config = CONFIG | {
         "study": "shared",
         "models": [CONFIG["models"][1] | {"shards": 2}],
         "tables": {},
     }
     (study / "shared.json").write_text(json.dumps(config))
-    snakemake(study, "results/shared/scores/base/prontoqa", "--configfile", "shared.json")
+    arguments = "results/shared/scores/base/prontoqa", "--configfile", "shared.json"
+    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]
+    with subprocess.Popen(command, cwd=study, start_new_session=True) as run:
+        while run.poll() is None and not (study / "results/shared/logs/extract").exists():
+            time.sleep(0.05)
+        os.killpg(run.pid, signal.SIGSTOP)
+        try:
+            refusal = snakemake(study, *arguments, check=False)
+        finally:
+            os.killpg(run.pid, signal.SIGKILL)
+    assert "another run is working" in refusal
+    snakemake(study, *arguments)
     assert len(list((study / "results/shared/shards").rglob("*.done"))) == 2
     first, second = (
         np.load(study / f"results/{name}/scores/base/prontoqa/modus_ponens-1.paper.npz")["qk"]

@@ -14,6 +14,7 @@ from qkscore.models.devices import visible_gpus
 from qkscore.study.archive import archive_job
 from qkscore.study.catalogue import products
 from qkscore.study.config import Study
+from qkscore.study.lock import lock_study
 from qkscore.study.plan import Plan
 from qkscore.study.resources import local_threads, request
 

@@ -23,7 +23,9 @@ _RUN_ON = re.compile(r"\n\s*(?:(?:Question|Problem|Q):|Solve the following probl
 _MATHS = re.compile(
     r"\$\$([^$]+)\$\$|\$(?!\s)([^$\n]*[^$\s])\$(?!\d)|\\[(\[]([\s\S]{1,2000}?)\\[)\]]"
 )
-_PROSE = re.compile(r"(?<![\\\w{])(?!(?:sqrt|sin|cos|tan|log)\b)[A-Za-z]{3,}")
+_PROSE = re.compile(
+    r"(?<![\\\w{])(?:(?!(?:sqrt|sin|cos|tan|log)\b)[A-Za-z]{3,}|(?i:it|is|so|we|he|of|to|in)\b)"
+)
 _ASIDE = re.compile(r"\b(?:from|for|in|on|after|over|per|among|with) \$?[\d.,]+")
 _WHOLE_NUMBER = re.compile(rf"(?<![\w.)]){NUMBER}")
 
