@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test setup lint wheel-test slurm-test
+.PHONY: run test setup results lint wheel-test slurm-test
 
 # Further Snakemake options go in ARGS, as in: make run ARGS="--configfile config/cpu.yaml"
 run: setup
@@ -12,6 +12,11 @@ test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 setup: .venv/.installed
+
+# Runs the cpu study and rewrites docs/results.md from it.
+results: setup
+	$(BIN)/snakemake --cores all --configfile config/cpu.yaml $(ARGS)
+	$(BIN)/python docs/build_results.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -121,3 +121,19 @@ def test_published_numbers_stand_beside_ours_with_their_errata(inputs_with):
     )
     assert pd.isna(found.erratum["modus_ponens-2", "baseline"])
     assert result.tables[0].notes == ["(1) the row repeats Table 6's."]
+
+
+def test_published_choice_and_selection_numbers_are_matched(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tasks = {"mmlu_pro": "choice", "math500": "solutions"}
+    datasets = {name: {"title": name, "source": name, "task": task} for name, task in tasks.items()}
+    models = {"m": {"name": "m", "id": "meta-llama/Llama-3.1-8B"}}
+    inputs = Inputs("s", [("m", name) for name in tasks], models, datasets)
+    rows = {
+        "mmlu_pro": {"experiment": "choice", "setting": "reasoning", "metric": "permutation"},
+        "math500": {"experiment": "selection", "subset": "mixed", "calibrated_on": "math500"},
+    }
+    for name, row in rows.items():
+        path = Path(inputs.paths.results.format(model="m", dataset=name))
+        write_frame(path, [row | {"method": "qk"} | dict.fromkeys(ESTIMATE, 0.5)])
+    assert list(versus_published.make(inputs, []).frame.published) == pytest.approx([0.2839, 0.538])

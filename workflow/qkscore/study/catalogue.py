@@ -55,7 +55,7 @@ class Product:
         shown = {name: study.datasets[name] for _, name in self.pairs}
         return step(
             "table",
-            sorted(inputs),
+            inputs,
             f"tables.{self.kind}",
             kind=self.kind,
             about=self.about,

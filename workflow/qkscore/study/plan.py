@@ -9,7 +9,7 @@ from qkscore.hashing import source_files
 from qkscore.models.checkpoints import model_files
 from qkscore.prompts import DEFAULTS, prompt_file
 from qkscore.study.config import Study
-from qkscore.study.jobs import Job, step
+from qkscore.study.jobs import Job, listed, step
 
 REQUESTS = RESOURCES / "requests.yaml"
 RECIPE_OPTIONS = ("path", "columns", "answer_format", "per_scheme", "evaluation_composed")
@@ -31,7 +31,9 @@ class Plan:
         folder = Path(entry["id"]).expanduser()
         files = model_files(folder) if folder.is_dir() else []
         out = self.paths.pin.format(model=model)
-        return step("pin", files, model=entry["id"], revision=entry.get("revision"), out=out)
+job = step("pin", [], model=entry["id"], revision=entry.get("revision"), out=out)
+        # Without our code among its inputs, so that no edit can move a pin along its branch.
+        return Job(listed(files), job.arguments)
 
     def download(self, dataset: str) -> Job:
         data = self.study.datasets[dataset]
@@ -173,7 +175,7 @@ class Plan:
         inputs |= {
             file for view in views for file in (Path(view.items).parent, prompt_file(view.prompt))
         }
-        return Job(sorted(map(str, inputs)), arguments)
+        return Job(listed(inputs), arguments)
 
     def shards(self, stage: str, model: str, dataset: str) -> list[str]:
         """Markers of the jobs that share out a stage's work and leave it in the store."""
@@ -207,7 +209,7 @@ class Plan:
         }
         return step(
             "ablate",
-            [pin, *sorted(map(str, files))],
+            [pin, *files],
             checkpoint=pin,
             dtype=self.study.models[model].entry.get("dtype", "auto"),
             sets=sets,
