@@ -23,7 +23,7 @@ def make(inputs: Inputs) -> Result:
     )
     titles = {name: f", head from {about['title']}" for name, about in inputs.datasets.items()}
     shown = frame.assign(
-        name=frame.method.map(METHODS) + frame.calibrated_on.map(titles).fillna(""),
+        name=frame.method.map(METHODS) + [titles.get(name, "") for name in frame.calibrated_on],
         bold=best(frame, ["model", "dataset", "subset"], among=frame.method != "ceiling"),
         subset=frame.subset.str.capitalize(),
     )

@@ -42,7 +42,7 @@ def make(inputs: Inputs, ablated: list[str]) -> Result:
     frame = cells(frame.assign(published=frame.published / 100), intervals=True)
     frame["difference"] = frame.value - frame.published
     errata = {text: f"({number})" for number, text in enumerate(frame.erratum.dropna().unique(), 1)}
-    marks = frame.erratum.map(errata).fillna("").astype(str)
+    marks = [errata.get(text, "") for text in frame.erratum]
     shown = frame.assign(
         name=set_names(frame),
         note=[f"{errata[text]} {text}" if text in errata else None for text in frame.erratum],
