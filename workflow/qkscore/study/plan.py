@@ -31,7 +31,7 @@ class Plan:
         folder = Path(entry["id"]).expanduser()
         files = model_files(folder) if folder.is_dir() else []
         out = self.paths.pin.format(model=model)
-job = step("pin", [], model=entry["id"], revision=entry.get("revision"), out=out)
+        job = step("pin", [], model=entry["id"], revision=entry.get("revision"), out=out)
         # Without our code among its inputs, so that no edit can move a pin along its branch.
         return Job(listed(files), job.arguments)
 
