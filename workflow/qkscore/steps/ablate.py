@@ -14,6 +14,7 @@ from qkscore.models.ablation import ablate
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.extraction import ItemSet
 from qkscore.models.loading import Model
+from qkscore.progress import progress
 from qkscore.prompts import Prompt
 from qkscore.scores import Scores, write_arrays
 
@@ -30,25 +31,31 @@ def run(
     budget: int | None = None,
 ) -> None:
     model = Model(Checkpoint.resolve(checkpoint), dtype=dtype)
-    for number, entry in enumerate(sets):
-        setup, variant = entry["name"].split(".")
-        frame = read_frame(Path(entry["heads"]))
-        accuracy = calibration_matrix(frame[(frame.setup == setup) & (frame.variant == variant)])[0]
-        names, chosen = zip(*conditions(accuracy, sizes, draws, seed), strict=True)
-        heads = [[divmod(index, model.heads.count) for index in indices] for indices in chosen]
-        items = first_of_each(read_items(entry["items"], "logic"), {"evaluation": evaluation})
-        logprob = ablate(
-            model, ItemSet(items, Prompt.load("logic", entry["prompt"])), heads, budget
-        )
-        meta = {"format": "qkscore.ablation", "heads": heads, "order": number, **model.identity}
-        known = Scores.blank(
-            items, (0, 0), meta | {"dataset": entry["dataset"], "setup": setup, "variant": variant}
-        )
-        arrays = {
-            "logprob": logprob,
-            "condition": np.array(names),
-            "id": known.id,
-            "label": known.label,
-            "group": known.group,
-        }
-        write_arrays(Path(out) / f"{entry['dataset']}.{entry['name']}.npz", known.meta, arrays)
+    with progress("Ablating sets", len(sets)) as advance:
+        for number, entry in enumerate(sets):
+            setup, variant = entry["name"].split(".")
+            frame = read_frame(Path(entry["heads"]))
+            accuracy = calibration_matrix(
+                frame[(frame.setup == setup) & (frame.variant == variant)]
+            )[0]
+            names, chosen = zip(*conditions(accuracy, sizes, draws, seed), strict=True)
+            heads = [[divmod(index, model.heads.count) for index in indices] for indices in chosen]
+            items = first_of_each(read_items(entry["items"], "logic"), {"evaluation": evaluation})
+            logprob = ablate(
+                model, ItemSet(items, Prompt.load("logic", entry["prompt"])), heads, budget
+            )
+            meta = {"format": "qkscore.ablation", "heads": heads, "order": number, **model.identity}
+            known = Scores.blank(
+                items,
+                (0, 0),
+                meta | {"dataset": entry["dataset"], "setup": setup, "variant": variant},
+            )
+            arrays = {
+                "logprob": logprob,
+                "condition": np.array(names),
+                "id": known.id,
+                "label": known.label,
+                "group": known.group,
+            }
+            write_arrays(Path(out) / f"{entry['dataset']}.{entry['name']}.npz", known.meta, arrays)
+            advance(1)
