@@ -1,4 +1,4 @@
-# SmolLM2 models on real data, sized for two cores. docs/results.md shows its results.
+# SmolLM2 models on real data, about 80 minutes on two cores. docs/results.md shows its results.
 study: cpu
 
 models:
@@ -19,7 +19,7 @@ datasets:
   multi_logieval:
     calibration: 40
   multi_logieval_extended:
-    per_scheme: 58
+    per_scheme: 72
     calibration: 100
   folio:
     calibration: 170
@@ -48,6 +48,8 @@ datasets:
     max_tokens: 64
 
 tables:
+  logic_depth:
+    figure_models: [SmolLM2-360M-Instruct]
   logic_transfer:
     targets: [pararule_plus, multi_logieval, multi_logieval_extended]
   logic_mixture:
