@@ -143,7 +143,7 @@ def _choice(row: Row, **common: Any) -> ChoiceItem:
     )
 
 
-def _with_splits(items: list[Item]) -> list[Item]:
+def _with_splits(items: list[Any]) -> list[Any]:
     """Read `train` and `test` as ours. One foreign name throughout is only the rows' origin."""
     names = {item.split for item in items}
     if names <= {None, *SPLITS}:

@@ -5,7 +5,7 @@ import pandas as pd
 from qkscore.analysis.heads import BASELINE, select_sets
 from qkscore.errors import QKScoreError
 from qkscore.tables import Result
-from qkscore.tables.figures import lines, panels, scatter_heads
+from qkscore.tables.figures import panels, scatter_heads
 from qkscore.tables.grid import set_names
 from qkscore.tables.inputs import Inputs
 
@@ -36,10 +36,14 @@ def make(inputs: Inputs, pairs: list[list[str]], setups: dict[str, list[str]]) -
     for panel, own in zip(axes, parts, strict=True):
         row = own.iloc[0]
         own["correlation"] = scatter_heads(
-            panel, own.calibration_base, own.calibration_instruct, own.layer == BASELINE
+            panel,
+            own.calibration_base,
+            own.calibration_instruct,
+            own.layer == BASELINE,
+            row["title"],
+            row["name"],
         )
         panel.set(
-            title=lines(row["title"], row["name"]),
             xlabel=f"{row.base} (%)",
             ylabel=f"{row.instruct} (%)",
         )

@@ -32,7 +32,9 @@ def lines(*parts: str) -> str:
     return "\n".join(textwrap.fill(part, 38) for part in parts if part)
 
 
-def scatter_heads(axes: Axes, x: pd.Series, y: pd.Series, baseline: pd.Series) -> float:
+def scatter_heads(
+    axes: Axes, x: pd.Series, y: pd.Series, baseline: pd.Series, *title: str
+) -> float:
     """Each head's accuracy in two settings. Returns the heads' Pearson correlation."""
     varied = x[~baseline].std() > 0 and y[~baseline].std() > 0
     correlation = float(x[~baseline].corr(y[~baseline])) if varied else float("nan")
@@ -48,9 +50,7 @@ def scatter_heads(axes: Axes, x: pd.Series, y: pd.Series, baseline: pd.Series) -
     axes.scatter(
         100 * x[baseline], 100 * y[baseline], s=45, color=ORANGE, marker="*", label="Baseline"
     )
-    axes.legend(
-        title=f"r = {correlation:.2f}" if varied else "r is undefined",
-        frameon=True,
-        framealpha=0.7,
-    )
+    axes.set_title(lines(*title, f"r = {correlation:.2f}" if varied else "r is undefined"))
+    if not axes.figure.legends:
+        axes.figure.legend(loc="outside lower center", ncols=2)
     return correlation

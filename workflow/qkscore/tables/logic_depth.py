@@ -38,7 +38,7 @@ def _figure(curves: pd.DataFrame) -> Figure:
         row = axes[number * len(families) : (number + 1) * len(families)]
         handles: list[Line2D] = []
         for panel, family in zip(row, families, strict=True):
-            panel.sharey(row[0])
+            panel.sharey(axes[0])
             handles = _panel(panel, own[own.family == family], family) or handles
         row[0].set_ylabel(lines(str(model), f"{variant}: accuracy (%)"))
         row[-1].legend(handles=handles, loc="center left", bbox_to_anchor=(1, 0.5))

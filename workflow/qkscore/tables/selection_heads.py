@@ -24,11 +24,11 @@ def make(inputs: Inputs) -> Result:
     for panel, both in zip(axes, parts, strict=True):
         row = both.iloc[0]
         both["correlation"] = scatter_heads(
-            panel, both.value_x, both.value_y, both.layer == BASELINE
+            panel, both.value_x, both.value_y, both.layer == BASELINE, row.model
         )
         x, y = (
             lines(row[f"title_{axis}"], f"accuracy (%) on {row[f'n_{axis}']} problems")
             for axis in "xy"
         )
-        panel.set(title=row.model, xlabel=x, ylabel=y)
+        panel.set(xlabel=x, ylabel=y)
     return Result(pd.concat(parts).drop(columns=["title_x", "title_y"]), figure=figure)
