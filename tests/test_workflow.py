@@ -251,6 +251,7 @@ def test_shards_are_gathered_after_a_run_was_killed(study):
     config = CONFIG | {
         "study": "shared",
         "models": [CONFIG["models"][1] | {"shards": 2}],
+        "datasets": {"prontoqa": CONFIG["datasets"]["prontoqa"]},
         "tables": {},
     }
     (study / "shared.json").write_text(json.dumps(config))
