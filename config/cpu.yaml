@@ -1,4 +1,4 @@
-# SmolLM2 models on real data, about 80 minutes on two cores. docs/results.md shows its results.
+# SmolLM2 models on real data, about 75 minutes on two cores. docs/results.md shows its results.
 study: cpu
 
 models:
