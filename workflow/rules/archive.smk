@@ -1,13 +1,16 @@
+ARCHIVE = archive_job(STUDY)
+
+
 localrules:
     archive,
 
 
 use rule pin_model as archive with:
     input:
-        archive_job(STUDY).inputs,
+        ARCHIVE.inputs,
     output:
         PATHS.archive,
     log:
         PATHS.log("archive"),
     params:
-        arguments=verbatim(archive_job(STUDY).arguments),
+        arguments=verbatim(ARCHIVE.arguments),

@@ -31,10 +31,11 @@ def run(
     budget: int | None = None,
 ) -> None:
     model = Model(Checkpoint.resolve(checkpoint), dtype=dtype)
+    frames = {path: read_frame(Path(path)) for path in {entry["heads"] for entry in sets}}
     with progress("Ablating sets", len(sets)) as advance:
         for number, entry in enumerate(sets):
             setup, variant = entry["name"].split(".")
-            frame = read_frame(Path(entry["heads"]))
+            frame = frames[entry["heads"]]
             accuracy = calibration_matrix(
                 frame[(frame.setup == setup) & (frame.variant == variant)]
             )[0]

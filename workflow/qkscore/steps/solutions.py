@@ -13,7 +13,8 @@ def run(scores: str, sources: dict[str, str], threshold_size: int | None, result
     found = {"grading": grading_results(own)}
     if sources:
         others = {
-            name: load_labelled(Path(path) / "all.paper.npz") for name, path in sources.items()
+            name: own if path == scores else load_labelled(Path(path) / "all.paper.npz")
+            for name, path in sources.items()
         }
         found["selection"] = selection_results(own, others)
     if threshold_size:
