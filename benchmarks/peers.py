@@ -85,26 +85,26 @@ def with_transformer_lens(network: Any) -> Forward:
     return forward
 
 
+SINGLY = "one at a time"
 PEERS = {
     "sorted batches": with_hooks,
     "nnsight": with_nnsight,
     "TransformerLens": with_transformer_lens,
+    SINGLY: with_hooks,
 }
+
+
+def encode(encoder: Encoder, sets: Sequence[ItemSet]) -> list[Reading]:
+    passages = [p for items, prompt in sets for item in items for p in prompt.passages(item)]
+    encoded = encoder.plain([passage.text for passage in passages])
+    return [e.reading(p.key, p.query, p.answer) for e, p in zip(encoded, passages, strict=True)]
 
 
 @torch.inference_mode()
 def score(
-    forward: Forward,
-    network: Any,
-    encoder: Encoder,
-    sets: Sequence[ItemSet],
-    budget: int,
-    qk: bool = True,
+    forward: Forward, network: Any, readings: Sequence[Reading], budget: int, qk: bool = True
 ) -> np.ndarray:
     """Candidates × (layers · heads + 1), as qkscore's reader gives them."""
-    passages = [p for items, prompt in sets for item in items for p in prompt.passages(item)]
-    encoded = encoder.plain([passage.text for passage in passages])
-    readings = [e.reading(p.key, p.query, p.answer) for e, p in zip(encoded, passages, strict=True)]
     runs = defaultdict(list)
     for index, reading in enumerate(readings):
         length = max(reading.query + 1 if qk else 0, len(reading.tokens) - 1)
@@ -118,11 +118,11 @@ def score(
         indices = [index for run in batch for index in runs[run]]
         read = [readings[index] for index in indices]
         if qk:
-            at_query = torch.tensor(rows), torch.tensor([reading.query for reading in read])
-            at_key = at_query[0], torch.tensor([reading.key for reading in read])
+            places = [rows, [r.query for r in read], [r.key for r in read]]
+            at_row, at_query, at_key = torch.tensor(places, device=network.device)
             shape = len(rows), -1, heads.width
             products = [
-                dot_products(q[at_query].reshape(shape), k[at_key].reshape(shape))
+                dot_products(q[at_row, at_query].reshape(shape), k[at_row, at_key].reshape(shape))
                 for q, k in zip(queries, keys, strict=True)
             ]
             results[indices, :-1] = torch.cat(products, 1).cpu().numpy()

@@ -7,11 +7,21 @@ from typing import Annotated
 import pandas as pd
 import typer
 
+from bench import Bench, Row
 from peers import PEERS
+from profiling import profile
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.loading import Model, best_device
+from reading import ablation, extraction, probe
 from shapes import SHAPES, save_random
-from steps import STEPS, Bench
+from workloads import WORKLOADS
+from writing import greedy, sampling
+
+STEPS = {step.__name__: step for step in (extraction, ablation, probe, sampling, greedy, profile)}
+
+
+def describe(row: Row) -> str:
+    return ", ".join(v if isinstance(v, str) else f"{k}: {v:.3g}" for k, v in row.items())
 
 
 def main(
@@ -22,6 +32,9 @@ def main(
     step: Annotated[list[str] | None, typer.Option(help=", ".join(STEPS))] = None,
     peer: Annotated[
         list[str] | None, typer.Option(help=f"Only these of {', '.join(PEERS)}.")
+    ] = None,
+    work: Annotated[
+        list[str] | None, typer.Option(help="Only extraction workloads whose names have this.")
     ] = None,
     scale: Annotated[float, typer.Option(help="Multiplies the number of items.")] = 1.0,
     rounds: int = 2,
@@ -40,20 +53,15 @@ def main(
             scratch / "model" if model in SHAPES else model, store=scratch
         )
         loaded = Model(checkpoint, dtype=dtype)
-        bench = Bench(
-            loaded, scratch, scale, rounds, seed, data_dir, peer or list(PEERS), not peer, gguf
-        )
+        works = [name for name in WORKLOADS if any(part in name for part in work or [""])]
+        rivals = peer or list(PEERS)
+        bench = Bench(loaded, scratch, scale, rounds, seed, data_dir, works, rivals, gguf)
         inputs = "real" if data_dir else "generated"
         print(f"{model} in {loaded.dtype} on {loaded.device}; {inputs} inputs")
         rows = []
         for chosen in step or STEPS:
             for row in STEPS[chosen](bench):
-                print(
-                    ", ".join(
-                        f"{k}: {v:.3g}" if not isinstance(v, str) else v for k, v in row.items()
-                    ),
-                    flush=True,
-                )
+                print(describe(row), flush=True)
                 rows.append(row)
     if out:
         pd.DataFrame(rows).to_csv(out, index=False, float_format="%.3g")

@@ -2,7 +2,9 @@
 
 import random
 import tempfile
+from dataclasses import replace
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +25,25 @@ WORKLOADS = {
     "PARARULE-Plus, depth 5": ("pararule_plus", "depth-5", 45),
     "Choice, ARC-Easy": ("arc_easy", "all", 100),
     "Choice, MMLU-Pro": ("mmlu_pro", "all", 32),
-    "Solutions, GSM8K": ("gsm8k_published", "all", 20),
+    "Solutions, 4 each": ("gsm8k_published", "all", 20),
+    "Solutions, 8 each": ("gsm8k_published", "all", 10),
+    "Solutions, long": ("gsm8k_published", "all", 2),
 }
+# Solutions to a problem, and published solutions joined to make each. GSM8K has only four, short.
+REMADE = {"Solutions, 8 each": (8, 1), "Solutions, long": (4, 12)}
 
 
 def workload(name: str, scale: float, seed: int, data_dir: Path | None) -> list[ItemSet]:
     source, setup, size = WORKLOADS[name]
-    size = max(2, round(size * scale))
+    size = max(1, round(size * scale))
+    count, joined = REMADE.get(name, (4, 1))
+    drawn = size * count * joined // 4
     if SOURCES[source].folder and data_dir is None:
-        items = _stand_ins(source, size, seed)
+        items = _stand_ins(source, drawn, seed)
     else:
-        items = _whole_groups(_load(source, setup, size, seed, data_dir), size, seed)
+        items = _whole_groups(_load(source, setup, max(2, drawn), seed, data_dir), drawn, seed)
+    if name in REMADE:
+        items = _remade(items, count, joined)
     prompt = Prompt.load(items[0].task)
     shuffled = [shuffle_options(item) for item in items if isinstance(item, ChoiceItem)]
     return [ItemSet(part, prompt) for part in (items, shuffled) if part]
@@ -54,6 +64,17 @@ def _whole_groups(items: list[Item], size: int, seed: int) -> list[Item]:
     order = random.Random(seed).sample(sorted(set(names)), len(set(names)))
     rank = {name: number for number, name in enumerate(order)}
     return [items[i] for i in sorted(range(len(items)), key=lambda i: rank[names[i]])][:size]
+
+
+def _remade(items: list[Any], count: int, joined: int) -> list[Item]:
+    texts = (solution.text for item in items for solution in item.solutions)
+    return [
+        replace(
+            item,
+            solutions=tuple(Solution(text="\n".join(islice(texts, joined))) for _ in range(count)),
+        )
+        for item in items[:: count * joined // 4]
+    ]
 
 
 def _stand_ins(source: str, size: int, seed: int) -> list[Item]:

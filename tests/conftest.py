@@ -22,6 +22,11 @@ def checkpoint(tmp_path_factory):
     return cache(lambda name="llama", seed=0: tiny.save_model(root / f"{name}-{seed}", name, seed))
 
 
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("no CUDA device")

@@ -11,4 +11,4 @@ def scripted(reply):
             text = reply(request)
             yield request, Generation(text, text.endswith("…"), len(text))
 
-    return Writer("scripted", SimpleNamespace(identity={}, write=write))
+    return Writer("scripted", SimpleNamespace(identity={}, further_settings={}, write=write))

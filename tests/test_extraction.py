@@ -31,9 +31,9 @@ def item_set(task, items=None, prompt=None):
 
 
 @pytest.mark.parametrize(("name", "tap"), TAPPED)
-def test_equals_a_plain_pass_in_any_order_at_any_budget(checkpoint, tmp_path, name, tap):
+def test_equals_a_plain_pass_in_any_order_at_any_budget(checkpoint, tmp_path, name, tap, device):
     plain = Plain(checkpoint(name), tap)
-    model = Model(Checkpoint.resolve(checkpoint(name)), tap=tap, device="cpu")
+    model = Model(Checkpoint.resolve(checkpoint(name)), tap=tap, device=device)
     for budget in (19, 150, 4096):
         items = {
             task: random.Random(budget).sample(rows, len(rows)) for task, rows in ITEMS.items()
@@ -58,8 +58,8 @@ def test_tapped_vectors_rebuild_the_models_own_attention(checkpoint, name, tap):
     heads = Model(Checkpoint.resolve(checkpoint(name)), tap=tap).heads
     block = heads.blocks(network.base_model)[1]
     vectors = {}
-    for side, point in zip("qk", heads.taps(block), strict=True):
-        point.module.register_forward_hook(
+    for side, point in zip("qk", heads.taps(), strict=True):
+        block.get_submodule(point.module).register_forward_hook(
             lambda _, __, out, side=side, point=point: vectors.update({side: point.view(out)})
         )
     with torch.no_grad():
@@ -96,9 +96,9 @@ def test_gemma3_with_a_vision_tower(tmp_path):
     assert_matches(scores, Plain(tmp_path / "m"), "logic", ITEMS["logic"])
 
 
-def test_a_long_reasoning_chain(checkpoint):
+def test_a_long_reasoning_chain(checkpoint, device):
     items = [ITEMS["choice"][0] | {"reasoning": "Oak burns; iron rusts. " * 70 + "So."}]
-    scores = extract(checkpoint(), "choice", items, prompt="reasoning", budget=500)
+    scores = extract(checkpoint(), "choice", items, prompt="reasoning", budget=500, device=device)
     assert_matches(scores, Plain(checkpoint()), "choice", items)
 
 
@@ -121,10 +121,10 @@ def test_a_model_cut_short_gives_the_same_lower_layers(checkpoint):
 
 
 @pytest.mark.parametrize("name", ["llama", "gpt2", "gpt_neox"])
-def test_ablation_equals_zeroed_weights_and_leaves_the_model_unchanged(checkpoint, name):
-    model = Model(Checkpoint.resolve(checkpoint(name)))
+def test_ablation_equals_zeroed_weights_and_leaves_the_model_unchanged(checkpoint, name, device):
+    model = Model(Checkpoint.resolve(checkpoint(name)), device=device)
     heads = [(0, 1), (2, 3), (2, 0)]
-    ablated, after = ablate(model, item_set("logic"), [heads, []])
+    ablated, after = (s.logprob for s in ablate(model, item_set("logic"), [heads, []]))
     plain = Plain(checkpoint(name))
 
     def baseline():
@@ -201,14 +201,6 @@ def test_a_score_that_is_not_finite_is_an_error(tmp_path):
     network.save_pretrained(folder)
     with pytest.raises(QKScoreError, match="not finite in float16"):
         extract(folder, "logic", ITEMS["logic"], dtype="float16")
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", tiny.CONFIGS)
-def test_cuda_equals_a_plain_pass(checkpoint, name):
-    for task, items in ITEMS.items():
-        scores = extract(checkpoint(name), task, items, device="cuda", dtype="float32")
-        assert_matches(scores, Plain(checkpoint(name)), task, items)
 
 
 sequences = st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=6), min_size=1, max_size=12)

@@ -1,7 +1,7 @@
 """Generation in process, against `generate` and against the definition of nucleus sampling."""
 
 import json
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import pytest
@@ -9,10 +9,13 @@ import torch
 
 import tiny
 from qkscore import read_items
-from qkscore.generation import Request, Sampling, slots
+from qkscore.generation import Request, Sampling, Writer, seed_of, slots
+from qkscore.generation.local import LocalBackend
 from qkscore.generation.sampling import next_tokens
 from qkscore.generation.tasks import reason, wrong_options
 from qkscore.generation.writers import open_writer
+from qkscore.models.checkpoints import Checkpoint
+from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
 from scripted import scripted
 
@@ -30,14 +33,19 @@ def writer(folder):
     return open_writer({"name": "tiny", "checkpoint": folder})
 
 
+def on(device, folder, store=None, dtype="auto"):
+    model = Model(Checkpoint.resolve(folder), device=device, dtype=dtype)
+    return Writer("tiny", LocalBackend(model), store)
+
+
 @pytest.mark.parametrize("name", [name for name in tiny.CONFIGS if name != "phi3_long"])
-def test_greedy_text_equals_generate_while_rows_come_and_go(tmp_path, monkeypatch, name):
+def test_greedy_text_equals_generate_while_rows_come_and_go(tmp_path, monkeypatch, name, device):
     folder = tiny.save_model(tmp_path / "m", name)
     stops = list(range(1, 400, 25))  # so many that rows end at different steps
     own = {"eos_token_id": stops, "repetition_penalty": 5.0, "do_sample": True, "top_k": 2}
     (folder / "generation_config.json").write_text(json.dumps(own))
-    monkeypatch.setitem(slots.MAX_SLOTS, "cpu", 3)
-    written = writer(folder)([Request(prompt, False) for prompt in PROMPTS], Sampling(40))
+    monkeypatch.setitem(slots.MAX_SLOTS, device, 3)
+    written = on(device, folder)([Request(prompt, False) for prompt in PROMPTS], Sampling(40))
     plain = tiny.Plain(folder)
     for prompt, generation in zip(PROMPTS, written, strict=True):
         ids = plain.tokenizer(prompt, return_tensors="pt")["input_ids"]
@@ -55,11 +63,45 @@ def test_greedy_text_equals_generate_while_rows_come_and_go(tmp_path, monkeypatc
         assert generation == (text, new[-1] not in stops, len(new))
 
 
+@pytest.mark.parametrize(("name", "capacity"), [("llama", 64), ("llama2", 5), ("gemma2", 12)])
+def test_samples_that_share_a_prompt_equal_those_drawn_alone(
+    checkpoint, monkeypatch, name, capacity, device
+):
+    """The reference has no cache: it runs the whole text again for each token."""
+    monkeypatch.setitem(slots.MAX_SLOTS, device, capacity)
+    sampling, stops = Sampling(140, 1.0, 0.9), set(range(3, 400, 20))
+    counts = zip(["", *PROMPTS], (2, 10, 3, 1, 4, 2), strict=True)
+    requests = [Request(prompt, False, n) for prompt, count in counts for n in range(count)]
+    write, plain = on(device, checkpoint(name)), tiny.Plain(checkpoint(name))
+    write.backend._stops = stops
+    for request, generation in zip(requests, write(requests, sampling), strict=True):
+        ids, new = plain.tokenizer(request.prompt)["input_ids"], []
+        stream = np.random.default_rng(seed_of(request, sampling))
+        while len(new) < sampling.max_tokens and not stops.intersection(new):
+            new += next_tokens(plain.run(ids + new)[0].logits[:, -1], sampling, [stream])
+        text = plain.tokenizer.decode([t for t in new if t not in stops], skip_special_tokens=True)
+        assert (generation.text, generation.tokens) == (text, len(new))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+@pytest.mark.parametrize("name", ["qwen2", "gemma2", "phi3_long"])
+def test_steps_in_half_precision_stay_close_to_a_plain_pass(checkpoint, name, dtype, device):
+    """For longer than the cache's first reach, and in both of LongRoPE's regimes."""
+    model = Model(Checkpoint.resolve(checkpoint(name)), device=device, dtype=dtype)
+    ids = np.random.default_rng(0).integers(3, 400, 150)
+    expected = tiny.Plain(checkpoint(name)).run(ids.tolist())[0].logits[0, 9:]
+    with torch.inference_mode(), model.rope(model.is_long(len(ids))):
+        cache = slots.Slots(model, capacity=2, seats=2)
+        cache.add([ids[:10]], [2])
+        logits = torch.stack([cache.step([token] * 2)[1][1].cpu() for token in ids[9:]])
+    assert (logits - expected).norm() < 0.05 * expected.norm()
+
+
 def test_no_step_runs_a_finished_row(checkpoint, monkeypatch):
     write, rows = writer(checkpoint()), []
-    begin = slots.Slots.begin_step
+    step = slots.Slots.step
     monkeypatch.setattr(
-        slots.Slots, "begin_step", lambda self: rows.append(len(self.lengths)) or begin(self)
+        slots.Slots, "step", lambda self, tokens: rows.append(len(tokens)) or step(self, tokens)
     )
     monkeypatch.setattr(write.backend, "_stops", set(range(40)))
     written = write(SAMPLES, Sampling(60, 1.0))
@@ -70,14 +112,14 @@ def test_no_step_runs_a_finished_row(checkpoint, monkeypatch):
 def test_running_out_of_memory_writes_fewer_at_once(checkpoint, tmp_path, monkeypatch):
     sampling = Sampling(8, 1.0)
     expected = open_writer({"name": "", "checkpoint": checkpoint()}, tmp_path)(SAMPLES, sampling)
-    begin = slots.Slots.begin_step
+    step, steps = slots.Slots.step, count()
 
-    def small_device(self):
-        if len(self.lengths) > 1:
+    def small_device(self, tokens):
+        if next(steps) > 2 and len(tokens) > 1:
             raise torch.OutOfMemoryError
-        return begin(self)
+        return step(self, tokens)
 
-    monkeypatch.setattr(slots.Slots, "begin_step", small_device)
+    monkeypatch.setattr(slots.Slots, "step", small_device)
     assert writer(checkpoint())(SAMPLES, sampling) == expected
 
 

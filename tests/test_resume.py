@@ -133,10 +133,8 @@ def test_a_log_cut_anywhere_keeps_just_its_whole_batches(tmp_path):
 
 def test_only_what_decides_a_score_makes_it_stale(tmp_path, monkeypatch):
     folder, read = tiny.save_model(tmp_path / "m", "qwen3"), []
-    real = Reader.__call__
-    monkeypatch.setattr(
-        Reader, "__call__", lambda self, some: read.extend(some) or real(self, some)
-    )
+    real = Reader.start
+    monkeypatch.setattr(Reader, "start", lambda self, some: read.extend(some) or real(self, some))
 
     def computed(rows=ROWS[:4], **options):
         read.clear()

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+OUT_OF_MEMORY = "out of GPU memory; give the model more GPUs"
+
 
 class QKScoreError(Exception):
     """A problem with the input or set-up. The command prints it without a traceback."""

@@ -38,6 +38,10 @@ class Backend(Protocol):
     def identity(self) -> Mapping[str, object]:
         """What, beside the request and the settings, decides what is written."""
 
+    @property
+    def further_settings(self) -> Mapping[str, object]:
+        """The usual sampling settings that `Sampling` has no field for."""
+
     def write(
         self, requests: Sequence[Request], sampling: Sampling
     ) -> Iterator[tuple[Request, Generation]]:
@@ -73,7 +77,5 @@ class Writer:
 
     def record(self, sampling: Sampling) -> dict[str, object]:
         """What to keep beside the generations."""
-        further = getattr(
-            self.backend, "further_settings", {"top_k": None, "repetition_penalty": 1}
-        )
+        further = self.backend.further_settings
         return {"model": self.name, **self.backend.identity, **asdict(sampling), **further}

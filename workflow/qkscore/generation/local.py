@@ -4,23 +4,24 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress, groupby
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from qkscore.errors import QKScoreError
+from qkscore.errors import OUT_OF_MEMORY, QKScoreError
 from qkscore.generation import Generation, Request, Sampling, seed_of
 from qkscore.generation.sampling import next_tokens
 from qkscore.generation.slots import Slots, slots_that_fit
 from qkscore.hashing import code_digest
 from qkscore.models import MODEL_CODE
-from qkscore.models.attention import TreeAttender
-from qkscore.models.forward import default_budget, row_bounds
 from qkscore.models.loading import Model
-from qkscore.models.packing import Tree
 
-CODE = (*MODEL_CODE, "generation.local", "generation.sampling", "generation.slots")
+CODE = (
+    *MODEL_CODE,
+    *(f"generation.{name}" for name in ("cache", "local", "replay", "sampling", "slots")),
+)
+MAX_SEATS = 8  # samples that share one copy of their prompt's cache
 # Tokens of the context left free, so that what is written can be scored within a prompt.
 CONTEXT_RESERVE = 64
 
@@ -41,6 +42,7 @@ class _Sequence:
 class LocalBackend:
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.further_settings = {"top_k": None, "repetition_penalty": 1}
 
     @property
     def identity(self) -> dict[str, object]:
@@ -56,10 +58,9 @@ class LocalBackend:
         # Neighbours in length waste least of the cache, and samples of a prompt stay together.
         sequences.sort(key=lambda sequence: (-len(sequence.prompt), sequence.request))
         for long in (False, True):
-            waiting = deque(s for s in sequences if self.model.is_long(s.length) == long)
-            if waiting:
+            if alike := [s for s in sequences if self.model.is_long(s.length) == long]:
                 with self.model.rope(long):
-                    for sequence in self._run(waiting, sampling):
+                    for sequence in self._within_memory(alike, sampling):
                         yield sequence.request, self._generation(sequence)
 
     @cached_property
@@ -83,44 +84,47 @@ class LocalBackend:
         stream = np.random.default_rng(seed_of(request, sampling))
         return _Sequence(request, prompt, min(sampling.max_tokens, room), stream)
 
+    def _within_memory(self, sequences: list[_Sequence], sampling: Sampling) -> Iterator[_Sequence]:
+        """Where memory runs out, those under way start again in half as many slots."""
+        length = max(len(s.prompt) for s in sequences) + max(s.limit for s in sequences)
+        capacity = slots_that_fit(self.model, length)
+        left = {sequence.request: sequence for sequence in sequences}
+        while capacity := min(capacity, len(left)):
+            try:
+                for sequence in self._run(list(left.values()), capacity, sampling):
+                    yield left.pop(sequence.request)
+            except torch.OutOfMemoryError:
+                capacity //= 2
+                left = {r: self._sequence(r, s.prompt, sampling) for r, s in left.items()}
+        if left:
+            raise QKScoreError(OUT_OF_MEMORY)
+
     @torch.inference_mode()
-    def _run(self, waiting: deque[_Sequence], sampling: Sampling) -> Iterator[_Sequence]:
-        length = max(sequence.length for sequence in waiting)
-        slots = Slots(min(len(waiting), slots_that_fit(self.model, length)))
+    def _run(
+        self, sequences: list[_Sequence], capacity: int, sampling: Sampling
+    ) -> Iterator[_Sequence]:
+        waiting = deque(_groups(sequences, min(MAX_SEATS, -(-capacity // 2))))
+        slots = Slots(self.model, capacity, seats=max(map(len, waiting)))
         active: list[_Sequence] = []
-        cached_for = None
         while waiting or active:
-            while waiting and len(active) < slots.capacity:
-                sequence = waiting.popleft()
-                if sequence.prompt is not cached_for:
-                    cached, cached_for = self._read_prompt(sequence.prompt), sequence.prompt
-                slots.add(cached)
-                active.append(sequence)
-            last = [s.written[-1] if s.written else s.prompt[-1] for s in active]
-            hidden = self.model.hidden_states(np.array(last, np.int64), slots.begin_step(), slots)
+            # Reading prompts takes a pass of its own, so slots are filled several at a time.
+            if capacity - len(active) >= capacity // 8:
+                groups = []
+                while waiting and len(active) + len(waiting[0]) <= capacity:
+                    groups.append(waiting.popleft())
+                    active += groups[-1]
+                if groups:
+                    slots.add([group[0].prompt for group in groups], list(map(len, groups)))
+            hidden, logits = slots.step([(s.written or s.prompt)[-1] for s in active])
             if not hidden.isfinite().all():
                 raise QKScoreError(f"the model overflows in {self.model.dtype}; use float32")
-            tokens = next_tokens(self.model.logits(hidden), sampling, [s.stream for s in active])
-            for slot in reversed(range(len(active))):
-                sequence = active[slot]
-                sequence.written.append(tokens[slot])
-                if tokens[slot] in self._stops or len(sequence.written) == sequence.limit:
-                    slots.remove(slot)
-                    active[slot] = active[-1]
-                    active.pop()
-                    yield sequence
-
-    def _read_prompt(self, prompt: np.ndarray) -> dict[int, tuple[Tensor, Tensor]]:
-        """Keys and values of all but the prompt's last token, which is the first step's input."""
-        tree = Tree.of([prompt[: max(1, len(prompt) - 1)]])
-        attender = TreeAttender(tree, keep_last_path=True)
-        for start, stop in row_bounds(len(tree), default_budget(self.model)):
-            attender.begin_row(start, stop)
-            self.model.hidden_states(tree.tokens[start:stop], tree.positions[start:stop], attender)
-        size = len(prompt) - 1
-        return {
-            layer: (key[:size], value[:size]) for layer, (key, value) in attender.carried.items()
-        }
+            tokens = next_tokens(logits, sampling, [sequence.stream for sequence in active])
+            for sequence, token in zip(active, tokens, strict=True):
+                sequence.written.append(token)
+            done = [s.written[-1] in self._stops or len(s.written) == s.limit for s in active]
+            if any(done):
+                yield from compress(active, done)
+                active = [active[slot] for slot in slots.keep(~np.array(done))]
 
     def _generation(self, sequence: _Sequence) -> Generation:
         decode = self.model.encoder.tokenizer.decode
@@ -132,3 +136,10 @@ class LocalBackend:
         ):
             text = f"<think>\n{text}"
         return Generation(text, not stopped, len(sequence.written))
+
+
+def _groups(sequences: list[_Sequence], size: int) -> Iterator[list[_Sequence]]:
+    """Runs of at most `size` neighbours with one prompt."""
+    for _, run in groupby(sequences, lambda sequence: sequence.request[:2]):
+        samples = list(run)
+        yield from (samples[start : start + size] for start in range(0, len(samples), size))

@@ -19,10 +19,10 @@ def open_writer(model: Mapping[str, Any], store: Path | None = None) -> Writer:
         names = (pinned.model, pinned.revision, str(pinned.folder)) if pinned else (model["id"],)
         return Writer(model["name"], ServerBackend(Server(**model["server"]), *names), store)
 
-    from qkscore.generation.memory import WithinMemory
+    from qkscore.generation.local import LocalBackend
     from qkscore.models.loading import Model
 
     assert pinned
     return Writer(
-        model["name"], WithinMemory(Model(pinned, dtype=model.get("dtype", "auto"))), store
+        model["name"], LocalBackend(Model(pinned, dtype=model.get("dtype", "auto"))), store
     )

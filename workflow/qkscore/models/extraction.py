@@ -1,7 +1,9 @@
 """From items to scores: encode, look in the store, pack what is missing, and read it."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,8 @@ from qkscore.items import Item
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.models import SCORING_CODE
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.forward import Reader
+from qkscore.models.forward import Pending, Reader
+from qkscore.models.fusion import fused, repays
 from qkscore.models.loading import Model
 from qkscore.models.packing import batches
 from qkscore.models.tokens import Reading
@@ -25,6 +28,7 @@ from qkscore.store import Store
 
 # Items are encoded this many characters at a time, which bounds the memory for their tokens.
 WINDOW_CHARACTERS = 1 << 19
+CHARACTERS_TO_A_TOKEN = 4
 
 
 class ItemSet(NamedTuple):
@@ -37,6 +41,14 @@ class _Entry(NamedTuple):
     passages: list[Passage]
     scores: Scores
     row: int
+
+
+class _Work(NamedTuple):
+    """An item that is not in the store yet, with all its copies."""
+
+    key: str
+    entries: list[_Entry]
+    readings: list[Reading]
 
 
 def extract(
@@ -62,27 +74,33 @@ def extract(
 class Extractor:
     """Scores several sets in one pass, so that prompts share prefixes across them too.
 
-    `variant` names any change made to the model, so that its results are stored apart.
+    `passes` is how often this process will read such sets, which decides if compiling repays.
     """
 
-    def __init__(self, reader: Reader, store: Path | None = None, variant: object = None) -> None:
-        self.reader, self.model = reader, reader.model
+    def __init__(self, reader: Reader, store: Path | None = None, passes: int = 1) -> None:
+        self.reader, self.model, self._passes = reader, reader.model, passes
         self._code = code_digest(*SCORING_CODE)
-        context = [self.model.identity, self.model.heads.tap, self._code, variant]
+        context = [self.model.identity, self.model.heads.tap, self._code, reader.silenced]
         self._store = Store("scores", [*context, reader.shape, self.model.truncated], store)
 
     def __call__(self, sets: Sequence[ItemSet], shard: tuple[int, int] = (0, 1)) -> list[Scores]:
         """With `shard` (i, n), only every n-th window is scored, to fill the store."""
-        for items, prompt in sets:
-            self._refuse_overlong(items, prompt)
+        # Stored items count too, so that a resumed job rounds as the unbroken one would have.
+        fuse = repays(self.model, self._passes * sum(map(self._survey, sets)))
         results = [self._blank(*item_set) for item_set in sets]
         total = sum(map(len, results))
+        # A GPU always has the next batch queued, so that it never waits for Python.
+        ahead = 1 if self.model.device.startswith("cuda") else 0
+        started: deque[tuple[list[_Work], Pending]] = deque()
         with progress(f"Scoring with {Path(self.model.checkpoint.model).name}", total) as advance:
-            for number, window in enumerate(_windows(sets, results)):
-                if number % shard[1] == shard[0]:
-                    self._score(window, advance)
-                else:
-                    advance(len(window))
+            for batch in self._batches(_windows(sets, results), shard, advance):
+                with fused(self.model) if fuse else nullcontext():
+                    pending = self.reader.start([r for work in batch for r in work.readings])
+                started.append((batch, pending))
+                if len(started) > ahead:
+                    advance(self._finish(*started.popleft()))
+            if started:
+                advance(self._finish(*started.popleft()))
         return results
 
     def _blank(self, items: Sequence[Item], prompt: Prompt) -> Scores:
@@ -104,13 +122,18 @@ class Extractor:
         }
         return Scores.blank(items, self.reader.shape, meta)
 
-    def _refuse_overlong(self, items: Sequence[Item], prompt: Prompt) -> None:
-        """Fail before any model work. Only text with more bytes than the limit can exceed it."""
-        for item in items:
-            passages = prompt.passages(item)
+    def _survey(self, item_set: ItemSet) -> int:
+        """Estimate the distinct tokens, and refuse an overlong prompt before any model work."""
+        before, answers = {}, 0
+        for item in item_set.items:
+            passages = item_set.prompt.passages(item)
+            before[item.premise] = passages[0].answer
+            answers += sum(len(passage.text) - passage.answer for passage in passages)
+            # Only text with more bytes than the limit can exceed it.
             longest = max(len(passage.text.encode()) for passage in passages)
             if passages[0].reply or longest + 8 > self.model.context_length:
                 self._encode([(item, passages)])
+        return (sum(before.values()) + answers) // CHARACTERS_TO_A_TOKEN
 
     def _encode(self, items: Sequence[tuple[Item, list[Passage]]]) -> list[list[Reading]]:
         encoder, limit = self.model.encoder, self.model.context_length
@@ -138,7 +161,21 @@ class Extractor:
             results.append(readings)
         return results
 
-    def _score(self, window: list[_Entry], advance: Callable[[int], None]) -> None:
+    def _batches(
+        self,
+        windows: Iterator[list[_Entry]],
+        shard: tuple[int, int],
+        advance: Callable[[int], None],
+    ) -> Iterator[list[_Work]]:
+        for number, window in enumerate(windows):
+            missing = self._missing(window) if number % shard[1] == shard[0] else []
+            advance(len(window) - sum(len(work.entries) for work in missing))
+            inputs = [list(map(self.reader.inputs, work.readings)) for work in missing]
+            for batch in batches(inputs, self.reader.budget):
+                yield [missing[index] for index in batch]
+
+    def _missing(self, window: list[_Entry]) -> list[_Work]:
+        """Fill in what the store has, and encode the rest."""
         missing: dict[str, list[_Entry]] = {}
         for entry in window:
             key = digest(entry.item.task, entry.passages)
@@ -146,32 +183,27 @@ class Extractor:
                 missing.setdefault(key, []).append(entry)
             else:
                 _fill(entry, np.frombuffer(stored, "<f4"))
-        advance(len(window) - sum(map(len, missing.values())))
-        if not missing:
-            return
-        keys, entries = list(missing), list(missing.values())
-        readings = self._encode([(same[0].item, same[0].passages) for same in entries])
-        inputs = [[self.reader.inputs(reading) for reading in item] for item in readings]
-        for batch in batches(inputs, self.reader.budget):
-            values = self.reader([reading for index in batch for reading in readings[index]])
-            ends = np.cumsum([len(readings[index]) for index in batch])
-            finished = {}
-            for index, value in zip(batch, np.split(values, ends[:-1]), strict=True):
-                self._finish(entries[index][0].item, readings[index], value)
-                finished[keys[index]] = value.astype("<f4").tobytes()
-                for entry in entries[index]:
-                    _fill(entry, value)
-            self._store.put(finished)
-            advance(sum(len(entries[index]) for index in batch))
+        firsts = [(same[0].item, same[0].passages) for same in missing.values()]
+        return list(map(_Work, missing, missing.values(), self._encode(firsts) if firsts else ()))
 
-    def _finish(self, item: Item, readings: list[Reading], value: np.ndarray) -> None:
-        if not np.isfinite(value[:, :-1] if self.model.truncated else value).all():
-            raise QKScoreError(
-                f"{item.place}: a score is not finite in {self.model.dtype}; "
-                "use bfloat16 or float32, and check the checkpoint"
-            )
-        if item.task == "solutions":
-            value[:, -1] /= [len(reading.tokens) - reading.answer for reading in readings]
+    def _finish(self, batch: list[_Work], pending: Pending) -> int:
+        """Store a batch's results, and return how many items they serve."""
+        ends = np.cumsum([len(work.readings) for work in batch])
+        finished = {}
+        for work, value in zip(batch, np.split(pending(), ends[:-1]), strict=True):
+            item = work.entries[0].item
+            if not np.isfinite(value[:, :-1] if self.model.truncated else value).all():
+                raise QKScoreError(
+                    f"{item.place}: a score is not finite in {self.model.dtype}; "
+                    "use bfloat16 or float32, and check the checkpoint"
+                )
+            if item.task == "solutions":
+                value[:, -1] /= [len(reading.tokens) - reading.answer for reading in work.readings]
+            finished[work.key] = value.astype("<f4").tobytes()
+            for entry in work.entries:
+                _fill(entry, value)
+        self._store.put(finished)
+        return sum(len(work.entries) for work in batch)
 
 
 def _windows(sets: Sequence[ItemSet], results: Sequence[Scores]) -> Iterator[list[_Entry]]:

@@ -1,42 +1,45 @@
 """One pass over a prefix tree: every head's score and every answer's log-probability."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qkscore.errors import QKScoreError
-from qkscore.models.attention import TreeAttender
-from qkscore.models.heads import Tap, dot_products
+from qkscore.errors import OUT_OF_MEMORY, QKScoreError
+from qkscore.models.attention import Layer
+from qkscore.models.heads import Head, dot_products
 from qkscore.models.loading import Model
-from qkscore.models.packing import Tree
+from qkscore.models.packing import Tree, row_bounds
 from qkscore.models.tokens import Reading
+from qkscore.models.transfer import Download, upload
+from qkscore.models.tree_attention import TreeAttender
 
-CPU_LOGITS, GPU_LOGITS = 1 << 22, 1 << 26  # held at once
+CPU_LOGITS, GPU_LOGITS = 1 << 23, 1 << 27  # held at once
 SMALLEST_BUDGET = 16
 
-
-def default_budget(model: Model) -> int:
-    """Tokens to a row: enough to fill the matrix units, and few enough to stay in cache."""
-    return 2048 if model.device == "cpu" else 8192
-
-
-def row_bounds(size: int, budget: int) -> Iterator[tuple[int, int]]:
-    """Equal rows of at most `budget` nodes."""
-    rows = -(-size // budget)
-    return pairwise(size * row // rows for row in range(rows + 1))
+# Waits for the device, and gives candidates × (layers · heads + 1): the scores, then the summed
+# log-probability.
+Pending = Callable[[], np.ndarray]
 
 
 class Reader:
-    """Reads candidates. A model cut short gives no log-probabilities; `qk=False` only those."""
+    """Reads candidates. A model cut short gives no log-probabilities; `qk=False` only those.
 
-    def __init__(self, model: Model, budget: int | None = None, qk: bool = True) -> None:
-        self.model, self.qk = model, qk
-        self.budget = budget or default_budget(model)
+    The outputs of `silenced` heads are zeroed at every position.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        budget: int | None = None,
+        qk: bool = True,
+        silenced: Sequence[Head] = (),
+    ) -> None:
+        self.model, self.qk, self.silenced = model, qk, sorted(silenced)
+        self.budget = budget or model.default_budget
         self.shape = (model.heads.layers if qk else 0, model.heads.count)
 
     def inputs(self, reading: Reading) -> np.ndarray:
@@ -44,85 +47,87 @@ class Reader:
         for_query = reading.query + 1 if self.qk else 0
         return reading.tokens[: max(for_query, len(reading.tokens) - 1)]
 
-    def __call__(self, readings: Sequence[Reading]) -> np.ndarray:
-        """Candidates × (layers · heads + 1): the scores, then the summed log-probability."""
-        results = np.empty((len(readings), self.shape[0] * self.shape[1] + 1), np.float32)
+    def start(self, readings: Sequence[Reading]) -> Pending:
+        """Give the device its work. A GPU does it while the caller prepares the next."""
         long = np.array([self.model.is_long(max(r.query + 1, len(r.tokens) - 1)) for r in readings])
+        order, parts = np.argsort(long, kind="stable"), []
         for regime in np.unique(long):
-            (rows,) = np.nonzero(long == regime)
             with self.model.rope(regime):
-                results[rows] = self._within_memory([readings[row] for row in rows.tolist()])
-        return results
+                rows = np.flatnonzero(long == regime).tolist()
+                parts.append(self._within_memory([readings[row] for row in rows]))
+        return lambda: np.concatenate([part() for part in parts])[np.argsort(order)]
 
-    def _within_memory(self, readings: Sequence[Reading]) -> np.ndarray:
+    def _within_memory(self, readings: Sequence[Reading]) -> Pending:
         while True:
             try:
                 return self._read(readings)
             except torch.OutOfMemoryError:
                 if self.budget <= SMALLEST_BUDGET:
-                    raise QKScoreError("out of GPU memory; give the model more GPUs") from None
+                    raise QKScoreError(OUT_OF_MEMORY) from None
             self.budget //= 2
             torch.cuda.empty_cache()
 
     @torch.inference_mode()
-    def _read(self, readings: Sequence[Reading]) -> np.ndarray:
+    def _read(self, readings: Sequence[Reading]) -> Pending:
         model = self.model
         tree = Tree.of([self.inputs(reading) for reading in readings])
         pairs = list(zip(readings, tree.paths, strict=True))
-        blocks = model.heads.blocks(model.decoder)
+        recorder = _Recorder(model, pairs) if self.qk else None
         answers = _Answers(model, pairs)
-        attender = TreeAttender(tree)
-        with ExitStack() as hooks:
-            recorders = []
-            if self.qk:
-                taps = [model.heads.taps(block) for block in blocks]
-                queries = _Recorder([path[reading.query] for reading, path in pairs])
-                keys = _Recorder([path[reading.key] for reading, path in pairs])
-                recorders = [queries, keys]
-                for side, recorder in enumerate(recorders):
-                    recorder.attach([layer[side] for layer in taps], hooks)
-            for start, stop in row_bounds(len(tree), self.budget):
-                attender.begin_row(start, stop)
-                for recorder in recorders:
-                    recorder.begin_row(start, stop)
-                wanted = answers.nodes_in(start, stop)
-                with _only_for(blocks[-1].get_submodule("mlp"), wanted):
-                    hidden = model.hidden_states(
-                        tree.tokens[start:stop], tree.positions[start:stop], attender
-                    )
-                answers.read(hidden, wanted, start)
-        scores = map(dot_products, queries.layers(), keys.layers()) if self.qk else ()
-        return np.column_stack([*(layer.cpu().numpy() for layer in scores), answers.totals()])
+        attender = _Silencing(tree, self.silenced)
+        for start, stop in row_bounds(len(tree), self.budget):
+            attender.begin_row(start, stop)
+            wanted = answers.nodes_in(start, stop)
+            with ExitStack() as hooks:
+                hooks.enter_context(_only_for(model.blocks[-1].get_submodule("mlp"), wanted))
+                if recorder:
+                    recorder.attach(start, stop, hooks)
+                hidden = model.read_row(tree, start, stop, attender)
+            answers.read(hidden, wanted, start)
+        scores = [Download(recorder.scores())] if recorder else []
+        return lambda: np.column_stack([*(s.wait() for s in scores), answers.totals()])
+
+
+class _Silencing(TreeAttender):
+    def __init__(self, tree: Tree, silenced: Sequence[Head]) -> None:
+        super().__init__(tree)
+        self._silenced = silenced
+
+    def __call__(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        output = super().__call__(layer, query, key, value)
+        for number, head in self._silenced:
+            if number == layer.number:
+                output[:, head].zero_()
+        return output
 
 
 class _Recorder:
-    """Keeps the vectors of some nodes, layer by layer and row by row, on their device."""
+    """Keeps the queries and keys at the read positions, layer by layer and row by row."""
 
-    def __init__(self, nodes: Sequence[int]) -> None:
-        self._nodes, inverse = np.unique(nodes, return_inverse=True)
-        self._inverse = torch.from_numpy(inverse)
-        self._kept: list[list[Tensor]] = []
-        self._row = torch.empty(0)
+    def __init__(self, model: Model, pairs: Sequence[tuple[Reading, np.ndarray]]) -> None:
+        self._model, self._device = model, model.network.device
+        read = np.array([(path[reading.query], path[reading.key]) for reading, path in pairs])
+        self._sides = [np.unique(nodes, return_inverse=True) for nodes in read.T]
+        self._kept: list[tuple[list[Tensor], list[Tensor]]] = [([], []) for _ in model.blocks]
 
-    def attach(self, taps: Sequence[Tap], hooks: ExitStack) -> None:
-        for tap in taps:
-            kept: list[Tensor] = []
-            self._kept.append(kept)
+    def attach(self, start: int, stop: int, hooks: ExitStack) -> None:
+        rows = [
+            upload(nodes[(start <= nodes) & (nodes < stop)] - start, self._device)
+            for nodes, _ in self._sides
+        ]
+        for block, kept in zip(self._model.blocks, self._kept, strict=True):
 
-            def keep(_: Any, __: Any, output: Tensor, tap: Tap = tap, kept: Any = kept) -> None:
-                self._row = self._row.to(output.device)
-                kept.append(tap.view(output).index_select(0, self._row))
+            def keep(*_: Any, kept: Any = kept) -> None:
+                for side, vectors, row in zip(kept, self._model.taps.latest(), rows, strict=True):
+                    side.append(vectors.index_select(0, row.to(vectors.device)).to(self._device))
 
-            hooks.enter_context(tap.module.register_forward_hook(keep))
+            hooks.enter_context(block.register_forward_hook(keep))
 
-    def begin_row(self, start: int, stop: int) -> None:
-        self._row = torch.from_numpy(
-            self._nodes[(start <= self._nodes) & (self._nodes < stop)] - start
-        )
-
-    def layers(self) -> Iterator[Tensor]:
-        for kept in self._kept:
-            yield torch.cat(kept).index_select(0, self._inverse.to(kept[0].device))
+    def scores(self) -> Tensor:
+        queries, keys = (upload(inverse, self._device) for _, inverse in self._sides)
+        layers = [dot_products(torch.cat(q)[queries], torch.cat(k)[keys]) for q, k in self._kept]
+        self._kept.clear()
+        return torch.cat(layers, 1)
 
 
 class _Answers:
@@ -134,40 +139,41 @@ class _Answers:
         self._nodes = np.concatenate(before)
         self._tokens = np.concatenate([reading.tokens[reading.answer :] for reading, _ in pairs])
         self._owners = np.repeat(np.arange(len(pairs)), [len(nodes) for nodes in before])
-        self._values = np.full(len(self._nodes), np.nan)
+        self._read: list[tuple[np.ndarray, Download]] = []
 
     def nodes_in(self, start: int, stop: int) -> np.ndarray:
         inside = (start <= self._nodes) & (self._nodes < stop) & (not self._model.truncated)
         return np.unique(self._nodes[inside]) - start
 
     def read(self, hidden: Tensor, wanted: np.ndarray, start: int) -> None:
-        step = max(
-            1, (CPU_LOGITS if hidden.is_cpu else GPU_LOGITS) // self._model.config.vocab_size
-        )
-        for first in range(0, len(wanted), step):
-            nodes = wanted[first : first + step]
-            logits = self._model.logits(hidden[torch.from_numpy(nodes)])
+        most = (CPU_LOGITS if hidden.is_cpu else GPU_LOGITS) // self._model.config.vocab_size
+        for first, last in row_bounds(len(wanted), max(1, most)):
+            nodes = wanted[first:last]
+            table = self._model.logits(hidden[upload(nodes, hidden.device)]).log_softmax(-1)
             (entries,) = np.nonzero(np.isin(self._nodes, nodes + start))
-            rows = torch.from_numpy(np.searchsorted(nodes, self._nodes[entries] - start))
-            picked = logits.log_softmax(-1)[rows, torch.from_numpy(self._tokens[entries]).long()]
-            self._values[entries] = picked.cpu().numpy()
+            rows = np.searchsorted(nodes, self._nodes[entries] - start)
+            places = upload(rows * table.shape[1] + self._tokens[entries], table.device)
+            self._read.append((entries, Download(table.view(-1)[places])))
 
     def totals(self) -> np.ndarray:
-        return np.bincount(self._owners, self._values)
+        values = np.full(len(self._nodes), np.nan)
+        for entries, download in self._read:
+            values[entries] = download.wait()
+        return np.bincount(self._owners, values).astype(np.float32)
 
 
 @contextmanager
 def _only_for(feed_forward: nn.Module, wanted: np.ndarray) -> Iterator[None]:
     """Run the last layer's feed-forward only at the nodes whose output will be read."""
-    rows = torch.from_numpy(wanted if len(wanted) else np.zeros(1, np.int64))
+    nodes = wanted if len(wanted) else np.zeros(1, np.int64)
     whole: list[Tensor] = []
 
     def gather(_: nn.Module, args: tuple[Tensor]) -> tuple[Tensor]:
         whole.append(args[0])
-        return (args[0][:, rows],)
+        return (args[0][:, upload(nodes, args[0].device)],)
 
     def scatter(_: nn.Module, __: Any, output: Tensor) -> Tensor:
-        return torch.zeros_like(whole.pop()).index_copy_(1, rows.to(output.device), output)
+        return torch.zeros_like(whole.pop()).index_copy_(1, upload(nodes, output.device), output)
 
     with (
         feed_forward.register_forward_pre_hook(gather),

@@ -9,13 +9,13 @@ from torch import Tensor, nn
 from qkscore.errors import QKScoreError, unknown
 
 TAPS = ("projection", "normed")
+Head = tuple[int, int]  # layer and head
 
 
 @dataclass(frozen=True)
 class Architecture:
     blocks: str = "layers"
     attention: str = "self_attn"
-    output: str = "o_proj"
     fused: str | None = None  # one projection that makes queries, keys and values
     interleaved: bool = False  # ... head by head, and not all the queries first
     norm: Literal["tokens first", "heads first"] | None = None  # layout of q_norm's output
@@ -30,13 +30,13 @@ ARCHITECTURES = {
     "gemma3_text": Architecture(norm="heads first"),
     "olmo2": Architecture(norm="tokens first"),
     "phi3": Architecture(fused="qkv_proj"),
-    "gpt2": Architecture("h", "attn", "c_proj", fused="c_attn"),
-    "gpt_neox": Architecture("layers", "attention", "dense", "query_key_value", interleaved=True),
+    "gpt2": Architecture("h", "attn", fused="c_attn"),
+    "gpt_neox": Architecture("layers", "attention", "query_key_value", interleaved=True),
 }
 
 
 class Tap(NamedTuple):
-    module: nn.Module
+    module: str  # its name within a block
     view: Callable[[Tensor], Tensor]  # the module's output → tokens × heads × width
 
 
@@ -68,15 +68,11 @@ class Heads:
     def blocks(self, decoder: nn.Module) -> list[nn.Module]:
         return list(decoder.get_submodule(self.architecture.blocks).children())
 
-    def output_projection(self, block: nn.Module) -> nn.Module:
-        return block.get_submodule(f"{self.architecture.attention}.{self.architecture.output}")
-
-    def taps(self, block: nn.Module) -> tuple[Tap, Tap]:
-        """The block's query tap and key tap."""
+    def taps(self) -> tuple[Tap, Tap]:
+        """The query tap and the key tap."""
         layout = self.architecture
-        attention = block.get_submodule(layout.attention)
         if layout.fused:
-            fused = attention.get_submodule(layout.fused)
+            fused = f"{layout.attention}.{layout.fused}"
             queries, keys = slice(self.count), slice(self.count, self.count + self.key_count)
             if layout.interleaved:
                 queries, keys = slice(0, None, 3), slice(1, None, 3)
@@ -87,9 +83,7 @@ class Heads:
         name = "norm" if self.tap == "normed" else "proj"
         heads_first = name == "norm" and layout.norm == "heads first"
         view = (lambda output: output[0].transpose(0, 1)) if heads_first else self._by_head
-        return Tap(attention.get_submodule(f"q_{name}"), view), Tap(
-            attention.get_submodule(f"k_{name}"), view
-        )
+        return Tap(f"{layout.attention}.q_{name}", view), Tap(f"{layout.attention}.k_{name}", view)
 
     def _by_head(self, output: Tensor) -> Tensor:
         return output.reshape(output.shape[1], -1, self.width)

@@ -1,9 +1,12 @@
 """Faster matrix products on x86 processors."""
 
 import platform
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor, nn
+
+_layers: WeakValueDictionary[int, "PackedLinear"] = WeakValueDictionary()
 
 
 class PackedLinear(nn.Module):
@@ -12,13 +15,22 @@ class PackedLinear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 512)
-        self.bias = linear.bias
+        self.bias, self.out_features = linear.bias, linear.out_features
+        self.handle = torch.tensor([id(self)])
+        _layers[id(self)] = self
 
     def forward(self, hidden: Tensor) -> Tensor:
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(
-            hidden, self.packed, self.bias, "none", [], ""
-        )
-        return product
+        if torch.compiler.is_compiling():  # the compiler cannot take weights in this layout
+            return torch.ops.qkscore.packed_linear(hidden, self.handle, self.out_features)
+        return torch.ops.mkldnn._linear_pointwise(hidden, self.packed, self.bias, "none", [], "")
+
+
+@torch.library.custom_op("qkscore::packed_linear", mutates_args=())
+def _packed_linear(hidden: Tensor, handle: Tensor, width: int) -> Tensor:
+    return _layers[int(handle)].forward(hidden)
+
+
+_packed_linear.register_fake(lambda hidden, _, width: hidden.new_empty(*hidden.shape[:-1], width))
 
 
 def has_bfloat16_instructions() -> bool:

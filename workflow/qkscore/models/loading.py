@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 from safetensors import SafetensorError
@@ -13,11 +12,14 @@ from torch import Tensor, nn
 
 from qkscore.errors import QKScoreError, first_line, located, unknown
 from qkscore.files import read_json
-from qkscore.models.attention import IMPLEMENTATION, Attender
+from qkscore.models.attention import IMPLEMENTATION, Attender, attending
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.heads import Heads
 from qkscore.models.kernels import has_bfloat16_instructions, pack_weights
+from qkscore.models.packing import Tree
+from qkscore.models.taps import Taps
 from qkscore.models.tokens import Encoder
+from qkscore.models.transfer import upload
 
 DTYPES = ("auto", "float32", "bfloat16", "float16")
 
@@ -56,6 +58,8 @@ class Model:
         self.device = best_device() if device == "auto" else device
         self.dtype = _suitable_dtype(self._whole.dtype, self.device) if dtype == "auto" else dtype
         self.context_length: int = self.config.max_position_embeddings
+        # Tokens to a row: enough to fill the matrix units, and few enough to stay in cache.
+        self.default_budget = 2048 if self.device == "cpu" else 8192
         rope = getattr(self.config, "rope_parameters", None) or {}
         long_rope = rope.get("rope_type") == "longrope"
         self._short_rope_limit = rope["original_max_position_embeddings"] if long_rope else None
@@ -70,6 +74,18 @@ class Model:
             "transformers": transformers.__version__,
         }
 
+    @property
+    def spread(self) -> bool:
+        """Whether the layers are on several GPUs."""
+        return self.device == "cuda" and torch.cuda.device_count() > 1
+
+    @property
+    def can_replay(self) -> bool:
+        """Whether a pass is the same kernels on one GPU, whatever its tokens and positions."""
+        kinds = [getattr(part, "rope_type", "") for part in self.decoder.children()]
+        by_position = "dynamic" in str(kinds) or "longrope" in str(kinds)
+        return self.device.startswith("cuda") and not self.spread and not by_position
+
     @cached_property
     def encoder(self) -> Encoder:
         with self._explained():
@@ -83,14 +99,13 @@ class Model:
 
     @cached_property
     def network(self) -> Any:
-        spread = self.device == "cuda" and torch.cuda.device_count() > 1
         with self._explained():
             load: Any = transformers.AutoModelForCausalLM.from_pretrained
             network, report = load(
                 self.folder,
                 config=self._whole,
                 dtype=getattr(torch, self.dtype),
-                device_map="auto" if spread else self.device,
+                device_map="auto" if self.spread else self.device,
                 attn_implementation=IMPLEMENTATION,
                 use_safetensors=True,
                 trust_remote_code=False,
@@ -101,27 +116,32 @@ class Model:
         network.eval().requires_grad_(False)
         if self.device == "cpu":
             pack_weights(network.base_model if self.truncated else network, network.dtype)
+        self.taps = Taps(self.heads, self.heads.blocks(_decoder(network)))
         return network
 
     @cached_property
     def decoder(self) -> nn.Module:
-        base = self.network.base_model
-        decoder: nn.Module = getattr(base, "language_model", base)
-        return decoder
+        return _decoder(self.network)
 
-    def hidden_states(
-        self, tokens: np.ndarray, positions: np.ndarray, attender: Attender
-    ) -> Tensor:
+    @cached_property
+    def blocks(self) -> list[nn.Module]:
+        return self.heads.blocks(self.decoder)
+
+    def hidden_states(self, tokens: Tensor, positions: Tensor, attender: Attender) -> Tensor:
         """Run one row of tokens, with `attender` deciding what each of them sees."""
-        device = self.network.device
-        output = self.decoder(
-            input_ids=torch.from_numpy(tokens)[None].to(device),
-            position_ids=torch.from_numpy(positions)[None].to(device),
-            use_cache=False,
-            attender=attender,
-        )
+        with attending(attender):
+            output = self.decoder(
+                input_ids=tokens[None], position_ids=positions[None], use_cache=False
+            )
         states: Tensor = output.last_hidden_state[0]
         return states
+
+    def read_row(self, tree: Tree, start: int, stop: int, attender: Attender) -> Tensor:
+        tokens, positions = (
+            upload(array[start:stop], self.network.device)
+            for array in (tree.tokens, tree.positions)
+        )
+        return self.hidden_states(tokens, positions, attender)
 
     def logits(self, hidden: Tensor) -> Tensor:
         logits: Tensor = self.network.get_output_embeddings()(hidden).float()
@@ -167,6 +187,11 @@ class Model:
                     raise QKScoreError(first_line(error)) from error
         finally:
             transformers.logging.set_verbosity(verbosity)
+
+
+def _decoder(network: Any) -> nn.Module:
+    decoder: nn.Module = getattr(network.base_model, "language_model", network.base_model)
+    return decoder
 
 
 def best_device() -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -42,6 +43,12 @@ class Tree:
     def ancestors(self, node: int) -> np.ndarray:
         """All that the nodes from `node` on can see of the nodes before it."""
         return np.flatnonzero(self.ends[:node] > node)
+
+
+def row_bounds(size: int, budget: int) -> Iterator[tuple[int, int]]:
+    """Equal rows of at most `budget` nodes."""
+    rows = -(-size // budget)
+    return pairwise([0, *(size * (row + 1) // rows for row in range(rows))])
 
 
 def lexical_order(sequences: Sequence[np.ndarray]) -> list[int]:

@@ -1,6 +1,8 @@
 """From passages to token ids and read positions."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,22 +22,36 @@ class Reading(NamedTuple):
 
 
 class Encoded(NamedTuple):
+    """Spans are looked up one by one, as only a few are needed and listing them all is slow."""
+
     tokens: np.ndarray
-    spans: np.ndarray  # tokens × 2, in characters of the caller's text
+    span: Callable[[int], Sequence[int] | None]  # a token's characters in the caller's text
 
     def last_over(self, character: int) -> int:
-        (over,) = np.nonzero((self.spans[:, 0] <= character) & (character < self.spans[:, 1]))
-        if not len(over) or character < 0:
+        index = bisect_right(self._own(), character, key=lambda token: self._span(token)[0]) - 1
+        while index >= 0 and (span := self._span(index))[0] == span[1]:
+            index -= 1
+        if index < 0 or span[1] <= character:
             raise QKScoreError("the tokenizer drops the character at a read position")
-        return int(over[-1])
+        return index
 
     def reading(self, key: int, query: int, answer: int) -> Reading:
         """Positions from character offsets. An end token that the tokenizer appends is dropped."""
-        (inside,) = np.nonzero(self.spans[:, 1] > answer)
-        if not len(inside) or inside[0] == 0:
+        own = self._own()
+        first = bisect_right(own, answer, key=lambda token: self._span(token)[1])
+        if first in (0, len(own)):
             raise QKScoreError("the answer has no tokens, or none before it")
-        tokens = self.tokens[: inside[-1] + 1]
-        return Reading(tokens, self.last_over(key), self.last_over(query), int(inside[0]))
+        return Reading(self.tokens[: len(own)], self.last_over(key), self.last_over(query), first)
+
+    def _span(self, token: int) -> Sequence[int]:
+        return self.span(token) or (0, 0)
+
+    def _own(self) -> range:
+        """The tokens up to the text's last."""
+        stop = len(self.tokens)
+        while stop and not self._span(stop - 1)[1]:
+            stop -= 1
+        return range(stop)
 
 
 class Encoder:
@@ -56,8 +72,7 @@ class Encoder:
         """A user's turn and the start of a reply; spans count through `user + reply`."""
         if not self.tokenizer.chat_template:
             pieces = ["", user, "\n", reply]
-            (whole,) = self.plain(["".join(pieces)])
-            return _without_frame(whole, pieces)
+            return _without_frame(self.plain(["".join(pieces)]), [0], pieces)
         framed = self.tokenizer.apply_chat_template(
             [{"role": "user", "content": _PLACEHOLDER}],
             tokenize=False,
@@ -71,32 +86,30 @@ class Encoder:
         pieces = [before, user, after, reply]
         # The template writes its own BOS. Only text that imitates a special token is kept apart.
         apart = any(token in user + reply for token in self.special)
-        tokens, spans, start = [], [], 0
-        for index, piece in enumerate(pieces if apart else ["".join(pieces)]):
-            (part,) = self._encode(
-                [piece], add_special_tokens=False, split_special_tokens=index % 2 == 1
-            )
-            tokens.append(part.tokens)
-            spans.append(part.spans + start)
-            start += len(piece)
-        return _without_frame(Encoded(np.concatenate(tokens), np.concatenate(spans)), pieces)
+        texts = pieces if apart else ["".join(pieces)]
+        parts = [
+            self._encode([text], add_special_tokens=False, split_special_tokens=index % 2 == 1)[0]
+            for index, text in enumerate(texts)
+        ]
+        return _without_frame(parts, [0, *accumulate(map(len, texts))], pieces)
 
     def _encode(self, texts: Sequence[str], **options: bool) -> list[Encoded]:
-        batch = self.tokenizer(
-            list(texts),
-            return_offsets_mapping=True,
-            return_attention_mask=False,
-            verbose=False,
-            **options,
-        )
+        batch = self.tokenizer(list(texts), return_attention_mask=False, verbose=False, **options)
         return [
-            Encoded(np.array(ids, np.int32), np.array(offsets, np.int32).reshape(-1, 2))
-            for ids, offsets in zip(batch["input_ids"], batch["offset_mapping"], strict=True)
+            Encoded(np.array(ids, np.int32), encoding.token_to_chars)
+            for ids, encoding in zip(batch["input_ids"], batch.encodings, strict=True)
         ]
 
 
-def _without_frame(encoded: Encoded, pieces: Sequence[str]) -> Encoded:
-    """Shrink the template's text before and after the user's turn to nothing, in the spans."""
+def _without_frame(parts: Sequence[Encoded], starts: list[int], pieces: Sequence[str]) -> Encoded:
+    """Join parts that begin at these characters. The template's own text takes up none."""
     before, user, after, _ = map(len, pieces)
-    spans = np.maximum(encoded.spans - before, 0)
-    return Encoded(encoded.tokens, spans - np.clip(spans - user, 0, after))
+    firsts = [0, *accumulate(len(part.tokens) for part in parts)]
+
+    def span(token: int) -> list[int]:
+        part = bisect_right(firsts, token) - 1
+        ends = parts[part].span(token - firsts[part]) or ()
+        places = [max(starts[part] + end - before, 0) for end in ends]
+        return [place - min(max(place - user, 0), after) for place in places]
+
+    return Encoded(np.concatenate([part.tokens for part in parts]), span)

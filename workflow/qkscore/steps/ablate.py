@@ -16,7 +16,7 @@ from qkscore.models.extraction import ItemSet
 from qkscore.models.loading import Model
 from qkscore.progress import progress
 from qkscore.prompts import Prompt
-from qkscore.scores import Scores, write_arrays
+from qkscore.scores import FORMAT_VERSION, write_arrays
 
 
 def run(
@@ -42,21 +42,21 @@ def run(
             names, chosen = zip(*conditions(accuracy, sizes, draws, seed), strict=True)
             heads = [[divmod(index, model.heads.count) for index in indices] for indices in chosen]
             items = first_of_each(read_items(entry["items"], "logic"), {"evaluation": evaluation})
-            logprob = ablate(
-                model, ItemSet(items, Prompt.load("logic", entry["prompt"])), heads, budget
-            )
-            meta = {"format": "qkscore.ablation", "heads": heads, "order": number, **model.identity}
-            known = Scores.blank(
-                items,
-                (0, 0),
-                meta | {"dataset": entry["dataset"], "setup": setup, "variant": variant},
-            )
-            arrays = {
-                "logprob": logprob,
-                "condition": np.array(names),
-                "id": known.id,
-                "label": known.label,
-                "group": known.group,
+            item_set = ItemSet(items, Prompt.load("logic", entry["prompt"]))
+            results = ablate(model, item_set, heads, budget)
+            meta = {
+                "format": "qkscore.ablation",
+                "format_version": FORMAT_VERSION,
+                "heads": heads,
+                "order": number,
+                **model.identity,
+                "dataset": entry["dataset"],
+                "setup": setup,
+                "variant": variant,
             }
-            write_arrays(Path(out) / f"{entry['dataset']}.{entry['name']}.npz", known.meta, arrays)
+            arrays = {name: getattr(results[0], name) for name in ("id", "label", "group")} | {
+                "logprob": np.stack([scores.logprob for scores in results]),
+                "condition": np.array(names),
+            }
+            write_arrays(Path(out) / f"{entry['dataset']}.{entry['name']}.npz", meta, arrays)
             advance(1)

@@ -1,0 +1,109 @@
+"""Extraction, ablation and probes beside their peers."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import peers
+from bench import Bench, Row, ratios
+from qkscore.models.ablation import ablate
+from qkscore.models.extraction import ItemSet
+from qkscore.models.forward import Reader
+from qkscore.models.loading import Model
+from qkscore.models.packing import Tree
+from timing import matmul_rate, race
+
+
+def extraction(bench: Bench) -> Iterator[Row]:
+    model = bench.model
+    forwards = {name: peers.PEERS[name](bench.plain) for name in bench.rivals}
+
+    def peer(name: str, sets: list[ItemSet]) -> np.ndarray:
+        budget = 1 if name == peers.SINGLY else model.default_budget
+        readings = peers.encode(model.encoder, sets)
+        return peers.score(forwards[name], bench.plain, readings, budget)[:, :-1]
+
+    def rivals(sets: list[ItemSet]) -> dict[str, Callable[[], Any]]:
+        ours = bench.short_and_long(partial(bench.extract, sets))
+        return ours | {name: partial(peer, name, sets) for name in forwards}
+
+    first = race(rivals(bench.sets("ProntoQA, 1 hop", 0.2)), 1)  # loads weights, warms caches
+    yield {"work": "Compiling", "seconds": first["qkscore, compiled"][0]}
+    peak = matmul_rate(model.dtype, model.device)
+    yield {"work": "Matrix products", "TFLOP/s": peak / 1e12}
+    for name in bench.works:
+        sets = bench.sets(name)
+        times = race(rivals(sets), bench.rounds)
+        seconds, ours = times["qkscore, compiled"]
+        gap = max(np.abs(ours - theirs).mean() for _, theirs in times.values())
+        yield _items_a_second(name, sets, times) | {
+            "share of matmul rate, %": 100 * _operations(bench, sets) / seconds / peak,
+            "mean gap, %": 100 * gap / np.abs(ours).mean(),
+        }
+
+
+def ablation(bench: Bench) -> Iterator[Row]:
+    model, heads = bench.model, bench.model.heads
+    every = [(layer, head) for layer in range(heads.layers) for head in range(heads.count)]
+    rng = random.Random(bench.seed)
+    conditions = [
+        [],
+        *(rng.sample(every, min(size, len(every))) for size in (10, 20) for _ in range(8)),
+    ]
+    sets = bench.sets("ProntoQA, 3 hops", 0.3)
+
+    def once_for_each() -> None:
+        readings, forward = peers.encode(model.encoder, sets), peers.with_hooks(bench.plain)
+        for condition in conditions:
+            with ExitStack() as hooks:
+                for layer, head in condition:
+
+                    def zero(_: Any, args: Any, head: int = head) -> None:
+                        args[0][..., head * heads.width : (head + 1) * heads.width] = 0
+
+                    projection = bench.plain.model.layers[layer].self_attn.o_proj
+                    hooks.enter_context(projection.register_forward_pre_hook(zero))
+                peers.score(forward, bench.plain, readings, model.default_budget, qk=False)
+
+    race(bench.short_and_long(partial(bench.extract, sets)), 1)
+    ours = bench.short_and_long(
+        lambda: ablate(model, sets[0], conditions, None, bench.empty_store())
+    )
+    times = race(ours | {"sorted batches": once_for_each}, 1)
+    yield _items_a_second("Ablation, 17 conditions", sets, times)
+
+
+def probe(bench: Bench) -> Iterator[Row]:
+    sets, model = bench.sets("ProntoQA, 3 hops"), bench.model
+    half = Model(model.checkpoint, dtype=model.dtype, layers=model.heads.layers // 2)
+    rivals = {
+        "qkscore": partial(bench.extract, sets, half),
+        "all layers": partial(bench.extract, sets),
+    }
+    yield _items_a_second("Probe at the middle layer", sets, race(rivals, bench.rounds + 1))
+
+
+def _items_a_second(work: str, sets: list[ItemSet], times: dict[str, tuple[float, Any]]) -> Row:
+    count = len(sets[0].items)
+    return ratios(work, "items/s", {name: count / seconds for name, (seconds, _) in times.items()})
+
+
+def _operations(bench: Bench, sets: Sequence[ItemSet]) -> float:
+    """Two for each weight and distinct token; the output layer and last feed-forward where read."""
+    readings = peers.encode(bench.model.encoder, sets)
+    tree = Tree.of(list(map(Reader(bench.model).inputs, readings)))
+    read = {
+        n
+        for r, path in zip(readings, tree.paths, strict=True)
+        for n in path[r.answer - 1 : len(r.tokens) - 1]
+    }
+    layers = bench.plain.model.layers
+    body, last, head = (
+        sum(p.numel() for p in part.parameters())
+        for part in (layers, layers[-1].mlp, bench.plain.lm_head)
+    )
+    return 2.0 * (len(tree) * (body - last) + len(read) * (last + head))
