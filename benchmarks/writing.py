@@ -88,6 +88,8 @@ def _llama_cpp(bench: Bench, requests: list[Request], settings: Sampling) -> flo
     """Its rate, less the time that its server takes to start and write one token."""
     slots, threads = len(requests), torch.get_num_threads()
     options = f"--port {{port}} -np {slots} -c {512 * slots} -t {threads} --cache-ram 0"
+    if bench.model.device == "cpu":
+        options += " --device none"  # its BLAS backend is slower in bfloat16
     command = ["llama-server", "-m", str(bench.gguf), *options.split()]
     server = Server(command=command, concurrency=slots, extra={"top_k": 0, "min_p": 0})
     through = partial(write, bench, ServerBackend(server, "benchmark"))

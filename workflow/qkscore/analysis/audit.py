@@ -84,7 +84,11 @@ def audit(
         "word_cue": is_right(cue_choices[trial.evaluated], scores.label),
         "baseline": trial.hits(trial.best_baseline),
     }
-    shuffled = shuffled_best(calibration)
+
+    def beats_guessing(name: str) -> bool:
+        return paired_gain(rivals[name], rivals["guess"], scores.group)[1] > 0
+
+    shuffled, cue_tells = shuffled_best(calibration), beats_guessing("word_cue")
     for method in AUDITED:
         right = trial.hits(method)
         if blind:
@@ -108,10 +112,9 @@ def audit(
             row["from_other_variant"] = (
                 twin.hits(method, unseen).mean() if len(unseen.scores) else np.nan
             )
-        guess = rivals["guess"]
-        telling = {
-            name for name, other in rivals.items() if paired_gain(other, guess, scores.group)[1] > 0
-        }
+        telling = {"word_cue"} if cue_tells else set()
+        if blind and beats_guessing("options_only"):
+            telling.add("options_only")
         yield row | {"verdict": verdict(gains, telling, row.get("shuffled_p", 0))}
 
 

@@ -1,6 +1,7 @@
 """Replaying a step as a CUDA graph: launching its kernels takes longer than running them."""
 
 from collections.abc import Callable, Hashable
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -25,8 +26,14 @@ class Replay:
         with torch.cuda.device(given.device):
             if self._graph is None:
                 self._graph, self._given = torch.cuda.CUDAGraph(), given.clone()
-                with torch.cuda.graph(self._graph, stream=torch.cuda.Stream()):
+                with torch.cuda.graph(self._graph, stream=_stream(given.device)):
                     self._outputs = run(self._given)
             self._given.copy_(given)
             self._graph.replay()
         return self._outputs
+
+
+@cache
+def _stream(device: torch.device) -> torch.cuda.Stream:
+    """One for all recordings, since cuBLAS keeps a workspace for each stream."""
+    return torch.cuda.Stream(device)

@@ -31,7 +31,11 @@ def next_tokens(
         chosen[rows] = token.cpu().numpy()
         if sampling.top_p == 1:
             break
-        likelier = weights * (weights > weights.gather(1, token[:, None]))
+        # A token that leaves less than top_p to all the others is in the nucleus.
+        drawn = weights.gather(1, token[:, None])
+        doubtful = drawn[:, 0] <= 1 - sampling.top_p
+        rows, weights = rows[doubtful.cpu().numpy()], weights[doubtful]
+        likelier = weights.masked_fill_(weights <= drawn[doubtful], 0)
         outside = likelier.sum(-1) >= sampling.top_p
         # Nothing as unlikely as a rejected token is in the nucleus, so those are left out.
         rows, weights = rows[outside.cpu().numpy()], likelier[outside]

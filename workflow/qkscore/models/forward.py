@@ -17,7 +17,7 @@ from qkscore.models.tokens import Reading
 from qkscore.models.transfer import Download, upload
 from qkscore.models.tree_attention import TreeAttender
 
-CPU_LOGITS, GPU_LOGITS = 1 << 23, 1 << 27  # held at once
+CPU_LOGITS, GPU_LOGITS = 1 << 22, 1 << 27  # held at once
 SMALLEST_BUDGET = 16
 
 # Waits for the device, and gives candidates × (layers · heads + 1): the scores, then the summed
