@@ -40,8 +40,10 @@ def extraction(bench: Bench) -> Iterator[Row]:
         times = race(rivals(sets), bench.rounds)
         seconds, ours = times["qkscore, compiled"]
         gap = max(np.abs(ours - theirs).mean() for _, theirs in times.values())
+        sharing, operations = _arithmetic(bench, sets)
         yield _items_a_second(name, sets, times) | {
-            "share of matmul rate, %": 100 * _operations(bench, sets) / seconds / peak,
+            "sharing": sharing,
+            "share of matmul rate, %": 100 * operations / seconds / peak,
             "mean gap, %": 100 * gap / np.abs(ours).mean(),
         }
 
@@ -92,10 +94,15 @@ def _items_a_second(work: str, sets: list[ItemSet], times: dict[str, tuple[float
     return ratios(work, "items/s", {name: count / seconds for name, (seconds, _) in times.items()})
 
 
-def _operations(bench: Bench, sets: Sequence[ItemSet]) -> float:
-    """Two for each weight and distinct token; the output layer and last feed-forward where read."""
+def _arithmetic(bench: Bench, sets: Sequence[ItemSet]) -> tuple[float, float]:
+    """A peer's tokens for each of ours, and our operations.
+
+    Those are two for each weight and token; the output layer and last feed-forward where read.
+    """
     readings = peers.encode(bench.model.encoder, sets)
-    tree = Tree.of(list(map(Reader(bench.model).inputs, readings)))
+    inputs = list(map(Reader(bench.model).inputs, readings))
+    tree = Tree.of(inputs)
+    sharing = sum({tokens.tobytes(): len(tokens) for tokens in inputs}.values()) / len(tree)
     read = {
         n
         for r, path in zip(readings, tree.paths, strict=True)
@@ -106,4 +113,4 @@ def _operations(bench: Bench, sets: Sequence[ItemSet]) -> float:
         sum(p.numel() for p in part.parameters())
         for part in (layers, layers[-1].mlp, bench.plain.lm_head)
     )
-    return 2.0 * (len(tree) * (body - last) + len(read) * (last + head))
+    return sharing, 2.0 * (len(tree) * (body - last) + len(read) * (last + head))

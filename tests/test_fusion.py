@@ -50,7 +50,8 @@ def test_each_architecture_is_traced_once_for_each_kind_of_layer(
     )
     tap = "normed" if name in ("qwen3", "gemma3") else "projection"
     check(checkpoint(name), tap, "cpu", tmp_path)
-    assert graphs() == (2 if "layer_types" in tiny.CONFIGS[name][1] else 1)
+    kinds = 2 if name in ("qwen2", "gemma2", "gemma3", "phi3_long") else 1  # windows or rotations
+    assert graphs() == kinds + 1  # and the output
 
 
 def test_compiled_layers_equal_a_plain_pass(checkpoint, tmp_path, monkeypatch, graphs, device):
@@ -59,14 +60,16 @@ def test_compiled_layers_equal_a_plain_pass(checkpoint, tmp_path, monkeypatch, g
     monkeypatch.setattr(fusion, "REPAYING_WORK", {})
     (eager,) = ablate(model, SETS[0], [[(0, 1), (1, 3)]], store=tmp_path / "b")
     np.testing.assert_allclose(compiled.logprob, eager.logprob, atol=1e-3)
-    assert graphs() == 1
+    assert graphs() == 2
 
 
 def test_without_a_compiler_a_long_job_goes_on(checkpoint, tmp_path, graphs):
     missing = {"cpp.cxx": (str(tmp_path / "g++"),), "force_disable_caches": True}
     with torch._inductor.config.patch(missing), pytest.warns(match="without compiling") as warned:
         check(checkpoint("llama2"), "projection", "cpu", tmp_path)
-    assert sum("without compiling" in str(warning.message) for warning in warned) == 1
+    assert (
+        sum("without compiling" in str(warning.message) for warning in warned) == 2
+    )  # not retried
 
 
 def test_a_resumed_job_decides_as_the_whole_one_did(checkpoint, monkeypatch):

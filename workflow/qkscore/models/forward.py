@@ -149,11 +149,12 @@ class _Answers:
         most = (CPU_LOGITS if hidden.is_cpu else GPU_LOGITS) // self._model.config.vocab_size
         for first, last in row_bounds(len(wanted), max(1, most)):
             nodes = wanted[first:last]
-            table = self._model.logits(hidden[upload(nodes, hidden.device)]).log_softmax(-1)
             (entries,) = np.nonzero(np.isin(self._nodes, nodes + start))
             rows = np.searchsorted(nodes, self._nodes[entries] - start)
-            places = upload(rows * table.shape[1] + self._tokens[entries], table.device)
-            self._read.append((entries, Download(table.view(-1)[places])))
+            values = self._model.log_probabilities(
+                hidden[upload(nodes, hidden.device)], np.stack([rows, self._tokens[entries]])
+            )
+            self._read.append((entries, Download(values)))
 
     def totals(self) -> np.ndarray:
         values = np.full(len(self._nodes), np.nan)

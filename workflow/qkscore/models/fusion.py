@@ -15,7 +15,7 @@ from qkscore.models.loading import Model
 
 # Tokens · layers · hidden size from which fusing saves more time than compiling takes.
 REPAYING_WORK = {"cpu": 3e9, "cuda": 1e11}
-SMALLEST_ROW = 64  # tokens; a shorter one gains nothing, and may need kernels of its own
+SMALLEST_ROW = 16  # tokens; a shorter one gains nothing, and may need kernels of its own
 
 
 def repays(model: Model, tokens: int) -> bool:
@@ -25,18 +25,18 @@ def repays(model: Model, tokens: int) -> bool:
 
 @contextmanager
 def fused(model: Model) -> Iterator[None]:
-    blocks = model.blocks[:-1]  # the last is left to the reader's hooks
-    for block in blocks:
-        block.forward = partial(_compiled(type(block).forward), block)
+    modules = [*model.blocks[:-1], model.output]  # the last layer is left to the reader's hooks
+    for module in modules:
+        module.forward = partial(_compiled(type(module).forward), module)
     try:
         yield
     finally:
-        for block in blocks:
-            del block.forward
+        for module in modules:
+            del module.forward
 
 
 class _Compiled:
-    """A layer's forward for any number of tokens. Left as it is if it cannot be compiled."""
+    """A forward for any number of tokens, on the second axis. Left plain if compiling fails."""
 
     def __init__(self, forward: Any) -> None:
         self._plain = forward
@@ -44,19 +44,20 @@ class _Compiled:
         options: Any = {"deterministic": True, "compile_threads": 1}
         self._fused = torch.compile(forward, fullgraph=True, dynamic=False, options=options)
 
-    def __call__(self, block: nn.Module, hidden: Tensor, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, module: nn.Module, hidden: Tensor, *args: Any, **kwargs: Any) -> Any:
         if self._fused is not self._plain and hidden.shape[1] >= SMALLEST_ROW:
-            for tensor in (hidden, *(kwargs.get("position_embeddings") or ())):
-                torch._dynamo.maybe_mark_dynamic(tensor, 1)
+            for given in (hidden, *args, *(kwargs.get("position_embeddings") or ())):
+                if isinstance(given, Tensor):
+                    torch._dynamo.maybe_mark_dynamic(given, 1)
             try:
-                return self._fused(block, hidden, *args, **kwargs)
+                return self._fused(module, hidden, *args, **kwargs)
             except (
                 torch._dynamo.exc.TorchDynamoException,
                 torch._dynamo.exc.FailOnRecompileLimitHit,
             ) as error:
                 warnings.warn(f"going on without compiling: {first_line(error)}", stacklevel=1)
                 self._fused = self._plain
-        return self._plain(block, hidden, *args, **kwargs)
+        return self._plain(module, hidden, *args, **kwargs)
 
 
 _compiled = cache(_Compiled)

@@ -25,12 +25,12 @@ class PackedLinear(nn.Module):
         return torch.ops.mkldnn._linear_pointwise(hidden, self.packed, self.bias, "none", [], "")
 
 
-@torch.library.custom_op("qkscore::packed_linear", mutates_args=())
-def _packed_linear(hidden: Tensor, handle: Tensor, width: int) -> Tensor:
-    return _layers[int(handle)].forward(hidden)
-
-
-_packed_linear.register_fake(lambda hidden, _, width: hidden.new_empty(*hidden.shape[:-1], width))
+_OPERATOR = "qkscore::packed_linear"
+torch.library.define(_OPERATOR, "(Tensor hidden, Tensor handle, int width) -> Tensor")
+torch.library.impl(_OPERATOR, "cpu", lambda hidden, handle, _: _layers[int(handle)].forward(hidden))
+torch.library.register_fake(
+    _OPERATOR, lambda hidden, _, width: hidden.new_empty(*hidden.shape[:-1], width)
+)
 
 
 def has_bfloat16_instructions() -> bool:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from safetensors import SafetensorError
@@ -16,6 +17,7 @@ from qkscore.models.attention import IMPLEMENTATION, Attender, attending
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.heads import Heads
 from qkscore.models.kernels import has_bfloat16_instructions, pack_weights
+from qkscore.models.output import Output
 from qkscore.models.packing import Tree
 from qkscore.models.taps import Taps
 from qkscore.models.tokens import Encoder
@@ -58,6 +60,7 @@ class Model:
         self.device = best_device() if device == "auto" else device
         self.dtype = _suitable_dtype(self._whole.dtype, self.device) if dtype == "auto" else dtype
         self.context_length: int = self.config.max_position_embeddings
+        self.output = Output(getattr(self.config, "final_logit_softcapping", None))
         # Tokens to a row: enough to fill the matrix units, and few enough to stay in cache.
         self.default_budget = 2048 if self.device == "cpu" else 8192
         rope = getattr(self.config, "rope_parameters", None) or {}
@@ -144,10 +147,12 @@ class Model:
         return self.hidden_states(tokens, positions, attender)
 
     def logits(self, hidden: Tensor) -> Tensor:
-        logits: Tensor = self.network.get_output_embeddings()(hidden).float()
-        if cap := getattr(self.config, "final_logit_softcapping", None):
-            logits.div_(cap).tanh_().mul_(cap)
-        return logits
+        return self.output.logits(self.network.get_output_embeddings()(hidden))
+
+    def log_probabilities(self, hidden: Tensor, places: np.ndarray) -> Tensor:
+        """`places` is 2 × pairs: a row of `hidden`, and the token that follows it."""
+        products = self.network.get_output_embeddings()(hidden[None])
+        return self.output.forward(products, upload(places, products.device))
 
     def is_long(self, length: int) -> bool:
         """Whether LongRoPE would give a sequence of this length its long-context frequencies."""
