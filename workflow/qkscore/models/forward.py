@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,8 @@ class Reader:
                 hidden = model.read_row(tree, start, stop, attender)
             answers.read(hidden, wanted, start)
         scores = [Download(recorder.scores())] if recorder else []
-        return lambda: np.column_stack([*(s.wait() for s in scores), answers.totals()])
+        values = Download(answers.values)
+        return lambda: np.column_stack([*(s.wait() for s in scores), answers.totals(values.wait())])
 
 
 class _Silencing(TreeAttender):
@@ -108,26 +110,30 @@ class _Recorder:
         self._model, self._device = model, model.network.device
         read = np.array([(path[reading.query], path[reading.key]) for reading, path in pairs])
         self._sides = [np.unique(nodes, return_inverse=True) for nodes in read.T]
-        self._kept: list[tuple[list[Tensor], list[Tensor]]] = [([], []) for _ in model.blocks]
+        heads, like = model.heads, {"dtype": model.network.dtype, "device": self._device}
+        # Allocated at once: small tensors that outlive a row would fragment the heap.
+        self._kept = [
+            torch.empty(heads.layers, len(nodes), count, heads.width, **like)
+            for (nodes, _), count in zip(self._sides, (heads.count, heads.key_count), strict=True)
+        ]
 
     def attach(self, start: int, stop: int, hooks: ExitStack) -> None:
-        rows = [
-            upload(nodes[(start <= nodes) & (nodes < stop)] - start, self._device)
-            for nodes, _ in self._sides
-        ]
-        for block, kept in zip(self._model.blocks, self._kept, strict=True):
+        sides = []
+        for (nodes, _), kept in zip(self._sides, self._kept, strict=True):
+            inside = slice(*np.searchsorted(nodes, [start, stop]))
+            sides.append((upload(nodes[inside] - start, self._device), kept[:, inside]))
 
-            def keep(*_: Any, kept: Any = kept) -> None:
-                for side, vectors, row in zip(kept, self._model.taps.latest(), rows, strict=True):
-                    side.append(vectors.index_select(0, row.to(vectors.device)).to(self._device))
+        def keep(layer: int, *_: Any) -> None:
+            for (rows, kept), vectors in zip(sides, self._model.taps.latest(), strict=True):
+                kept[layer] = vectors.index_select(0, rows.to(vectors.device))
 
-            hooks.enter_context(block.register_forward_hook(keep))
+        for layer, block in enumerate(self._model.blocks):
+            hooks.enter_context(block.register_forward_hook(partial(keep, layer)))
 
     def scores(self) -> Tensor:
         queries, keys = (upload(inverse, self._device) for _, inverse in self._sides)
-        layers = [dot_products(torch.cat(q)[queries], torch.cat(k)[keys]) for q, k in self._kept]
-        self._kept.clear()
-        return torch.cat(layers, 1)
+        layers = zip(*self._kept, strict=True)
+        return torch.cat([dot_products(q[queries], k[keys]) for q, k in layers], 1)
 
 
 class _Answers:
@@ -139,7 +145,9 @@ class _Answers:
         self._nodes = np.concatenate(before)
         self._tokens = np.concatenate([reading.tokens[reading.answer :] for reading, _ in pairs])
         self._owners = np.repeat(np.arange(len(pairs)), [len(nodes) for nodes in before])
-        self._read: list[tuple[np.ndarray, Download]] = []
+        self.values = torch.full(
+            [len(self._nodes)], torch.nan, dtype=torch.float32, device=model.network.device
+        )
 
     def nodes_in(self, start: int, stop: int) -> np.ndarray:
         inside = (start <= self._nodes) & (self._nodes < stop) & (not self._model.truncated)
@@ -154,12 +162,10 @@ class _Answers:
             values = self._model.log_probabilities(
                 hidden[upload(nodes, hidden.device)], np.stack([rows, self._tokens[entries]])
             )
-            self._read.append((entries, Download(values)))
+            device = self.values.device
+            self.values.index_copy_(0, upload(entries, device), values.to(device))
 
-    def totals(self) -> np.ndarray:
-        values = np.full(len(self._nodes), np.nan)
-        for entries, download in self._read:
-            values[entries] = download.wait()
+    def totals(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self._owners, values).astype(np.float32)
 
 
