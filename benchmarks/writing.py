@@ -87,9 +87,9 @@ def _compare(bench: Bench, work: str, requests: list[Request], settings: Samplin
 def _llama_cpp(bench: Bench, requests: list[Request], settings: Sampling) -> float:
     """Its rate, less the time that its server takes to start and write one token."""
     slots, threads = len(requests), torch.get_num_threads()
-    options = f"--port {{port}} -np {slots} -c {512 * slots} -t {threads} -kvu --cache-ram 0"
+    options = f"--port {{port}} -np {slots} -c {512 * slots} -t {threads} --cache-ram 0"
     if bench.model.device == "cpu":
-        options += " --device none --no-op-offload --poll 0"  # the fastest of those tried
+        options += " --device none --no-op-offload --poll 0 -fa off"  # the fastest of those tried
     command = ["llama-server", "-m", str(bench.gguf), *options.split()]
     server = Server(command=command, concurrency=slots, extra={"top_k": 0, "min_p": 0})
     through = partial(write, bench, ServerBackend(server, "benchmark"))
