@@ -14,7 +14,7 @@ import numpy as np
 import peers
 from qkscore.models import fusion
 from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import Reader
+from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
 from workloads import workload
 
@@ -44,7 +44,7 @@ class Bench:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def extract(self, sets: Sequence[ItemSet], model: Model | None = None) -> np.ndarray:
-        results = Extractor(Reader(model or self.model), self.empty_store())(sets)
+        results = Extractor(ForwardPass(model or self.model), self.empty_store())(sets)
         return np.concatenate(
             [np.moveaxis(s.qk, 3, 1)[s.present].reshape(s.present.sum(), -1) for s in results]
         )

@@ -21,7 +21,7 @@ from qkscore.analysis.methods import Evidence
 from qkscore.items import ChoiceItem, Item, LogicItem, Solution, SolutionsItem, write_items
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import Reader
+from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
 from qkscore.scores import Scores
@@ -60,7 +60,7 @@ def command(*words: object) -> tuple[float, float]:
 
 def long_solutions(name: str, scratch: Path) -> None:
     model = Model(Checkpoint.resolve(name))
-    extractor = Extractor(Reader(model), scratch)
+    extractor = Extractor(ForwardPass(model), scratch)
     extractor(workload("ProntoQA, 1 hop", 0.02, 0, None))
     solutions = tuple(Solution(text=f"{n}" + " so" * 3999) for n in range(8))
     items = ItemSet(

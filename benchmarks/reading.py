@@ -12,7 +12,7 @@ import peers
 from bench import Bench, Row, ratios
 from qkscore.models.ablation import ablate
 from qkscore.models.extraction import ItemSet
-from qkscore.models.forward import Reader
+from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
 from qkscore.models.packing import Tree
 from timing import matmul_rate, race
@@ -100,7 +100,7 @@ def _arithmetic(bench: Bench, sets: Sequence[ItemSet]) -> tuple[float, float]:
     Those are two for each weight and token; the output layer and last feed-forward where read.
     """
     readings = peers.encode(bench.model.encoder, sets)
-    inputs = list(map(Reader(bench.model).inputs, readings))
+    inputs = list(map(ForwardPass(bench.model).inputs, readings))
     tree = Tree.of(inputs)
     sharing = sum({tokens.tobytes(): len(tokens) for tokens in inputs}.values()) / len(tree)
     read = {

@@ -8,7 +8,7 @@ from torch.nn.attention import sdpa_kernel
 from transformers import ContinuousBatchingConfig, GenerationConfig
 
 from bench import Bench, Row, ratios
-from qkscore.generation import Backend, Request, Sampling, Writer
+from qkscore.generation import Backend, Generator, Request, Sampling
 from qkscore.generation.local import LocalBackend
 from qkscore.generation.server import Server, ServerBackend
 from qkscore.models.attention import FUSED_KERNELS
@@ -37,7 +37,7 @@ def job(bench: Bench, samples: int) -> tuple[list[Request], Sampling]:
 
 
 def write(bench: Bench, backend: Backend, requests: Sequence[Request], settings: Sampling) -> int:
-    return sum(g.tokens for g in Writer("", backend, bench.empty_store())(requests, settings))
+    return sum(g.tokens for g in Generator("", backend, bench.empty_store())(requests, settings))
 
 
 def _compare(bench: Bench, work: str, requests: list[Request], settings: Sampling) -> Row:

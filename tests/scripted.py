@@ -1,8 +1,8 @@
-"""A writer whose replies a test decides."""
+"""A generator whose replies a test decides."""
 
 from types import SimpleNamespace
 
-from qkscore.generation import Generation, Writer
+from qkscore.generation import Generation, Generator
 
 
 def scripted(reply):
@@ -11,4 +11,4 @@ def scripted(reply):
             text = reply(request)
             yield request, Generation(text, text.endswith("…"), len(text))
 
-    return Writer("scripted", SimpleNamespace(identity={}, further_settings={}, write=write))
+    return Generator("scripted", SimpleNamespace(identity={}, further_settings={}, write=write))

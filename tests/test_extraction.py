@@ -15,7 +15,7 @@ from qkscore import QKScoreError, extract, read_items
 from qkscore.models.ablation import ablate
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import Reader
+from qkscore.models.forward import ForwardPass
 from qkscore.models.heads import dot_products
 from qkscore.models.loading import Model
 from qkscore.models.packing import Tree, batches
@@ -38,7 +38,7 @@ def test_equals_a_plain_pass_in_any_order_at_any_budget(checkpoint, tmp_path, na
         items = {
             task: random.Random(budget).sample(rows, len(rows)) for task, rows in ITEMS.items()
         }
-        extractor = Extractor(Reader(model, budget), tmp_path / str(budget))
+        extractor = Extractor(ForwardPass(model, budget), tmp_path / str(budget))
         results = extractor([item_set(task, rows) for task, rows in items.items()])
         for scores, (task, rows) in zip(results, items.items(), strict=True):
             assert_matches(scores, plain, task, rows)
@@ -114,7 +114,7 @@ def test_half_precision_vectors_are_multiplied_in_float32():
 
 def test_a_model_cut_short_gives_the_same_lower_layers(checkpoint):
     model = Model(Checkpoint.resolve(checkpoint("gemma2")), layers=2)
-    (short,) = Extractor(Reader(model))([item_set("logic")])
+    (short,) = Extractor(ForwardPass(model))([item_set("logic")])
     assert len(model.heads.blocks(model.decoder)) == 2
     whole = extract(checkpoint("gemma2"), "logic", ITEMS["logic"])
     np.testing.assert_allclose(short.qk, whole.qk[:, :2], atol=1e-4)
@@ -163,7 +163,7 @@ def test_running_out_of_memory_lowers_the_budget_and_goes_on(checkpoint, monkeyp
         return run(tokens, *rest)
 
     monkeypatch.setattr(model, "hidden_states", small_device)
-    (scores,) = Extractor(Reader(model, 1024))([item_set("logic")])
+    (scores,) = Extractor(ForwardPass(model, 1024))([item_set("logic")])
     assert_matches(scores, Plain(checkpoint()), "logic", ITEMS["logic"])
 
 

@@ -10,7 +10,7 @@ from qkscore.models import fusion
 from qkscore.models.ablation import ablate
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import Reader
+from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
 from tiny import ITEMS, Plain, assert_matches
@@ -33,7 +33,7 @@ def graphs(monkeypatch):
 def check(folder, tap, device, store):
     model = Model(Checkpoint.resolve(folder), tap=tap, device=device)
     for budget in (150, 4096):
-        results = Extractor(Reader(model, budget), store / str(budget))(SETS)
+        results = Extractor(ForwardPass(model, budget), store / str(budget))(SETS)
         for scores, (task, rows) in zip(results, ITEMS.items(), strict=True):
             assert_matches(scores, Plain(folder, tap), task, rows)
     return model

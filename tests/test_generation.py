@@ -9,11 +9,11 @@ import torch
 
 import tiny
 from qkscore import read_items
-from qkscore.generation import Request, Sampling, Writer, seed_of, slots
+from qkscore.generation import Generator, Request, Sampling, seed_of, slots
+from qkscore.generation.backends import open_generator
 from qkscore.generation.local import LocalBackend
 from qkscore.generation.sampling import next_tokens
 from qkscore.generation.tasks import reason, wrong_options
-from qkscore.generation.writers import open_writer
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
@@ -30,12 +30,12 @@ SAMPLES = [Request("Polly is", True, sample) for sample in range(4)]
 
 
 def writer(folder):
-    return open_writer({"name": "tiny", "checkpoint": folder})
+    return open_generator({"name": "tiny", "checkpoint": folder})
 
 
 def on(device, folder, store=None, dtype="auto"):
     model = Model(Checkpoint.resolve(folder), device=device, dtype=dtype)
-    return Writer("tiny", LocalBackend(model), store)
+    return Generator("tiny", LocalBackend(model), store)
 
 
 @pytest.mark.parametrize("name", [name for name in tiny.CONFIGS if name != "phi3_long"])
@@ -111,7 +111,7 @@ def test_no_step_runs_a_finished_row(checkpoint, monkeypatch):
 
 def test_running_out_of_memory_writes_fewer_at_once(checkpoint, tmp_path, monkeypatch):
     sampling = Sampling(8, 1.0)
-    expected = open_writer({"name": "", "checkpoint": checkpoint()}, tmp_path)(SAMPLES, sampling)
+    expected = open_generator({"name": "", "checkpoint": checkpoint()}, tmp_path)(SAMPLES, sampling)
     step, steps = slots.Slots.step, count()
 
     def small_device(self, tokens):
@@ -136,7 +136,7 @@ def test_nucleus_sampling_has_the_right_distribution():
 
 def test_interrupted_samples_survive_and_another_model_or_setting_reuses_none(checkpoint, tmp_path):
     sampling = Sampling(12, 1.0, 0.9)
-    undisturbed = open_writer({"name": "", "checkpoint": checkpoint()}, tmp_path / "other")(
+    undisturbed = open_generator({"name": "", "checkpoint": checkpoint()}, tmp_path / "other")(
         SAMPLES, sampling
     )
     assert len(set(undisturbed)) == 4

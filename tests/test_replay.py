@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import _get_current_dispatch_mode as current_m
 from torch.utils._pytree import tree_leaves
 
 import tiny
-from qkscore.generation import Request, Sampling, Writer, replay, slots
+from qkscore.generation import Generator, Request, Sampling, replay, slots
 from qkscore.generation.local import LocalBackend
 from qkscore.models import attention
 from qkscore.models.checkpoints import Checkpoint
@@ -50,7 +50,7 @@ def test_replayed_steps_write_what_plain_ones_do(checkpoint, tmp_path, monkeypat
     requests = [Request(text, False, n) for text, count in prompts.items() for n in range(count)]
     backend = LocalBackend(Model(Checkpoint.resolve(checkpoint(name)), device="cpu"))
     backend._stops, sampling = set(range(3, 400, 40)), Sampling(140, 1.0)
-    expected = Writer("", backend, tmp_path / "plain")(requests, sampling)
+    expected = Generator("", backend, tmp_path / "plain")(requests, sampling)
 
     graphs = []
     monkeypatch.setattr(Model, "can_replay", True)
@@ -59,5 +59,5 @@ def test_replayed_steps_write_what_plain_ones_do(checkpoint, tmp_path, monkeypat
     monkeypatch.setattr(torch.cuda, "CUDAGraph", Graph)
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: bool(current_mode()))
     monkeypatch.setattr(torch.cuda, "graph", lambda graph, stream: graphs.append(graph) or graph)
-    assert Writer("", backend, tmp_path / "replayed")(requests, sampling) == expected
+    assert Generator("", backend, tmp_path / "replayed")(requests, sampling) == expected
     assert sum(graph.replays for graph in graphs) > 3 * len(graphs) > 3

@@ -11,13 +11,13 @@ import pytest
 
 import tiny
 from qkscore import extract, read_items
-from qkscore.generation import Request, Sampling, Writer, slots
+from qkscore.generation import Generator, Request, Sampling, slots
 from qkscore.generation.local import LocalBackend
 from qkscore.hashing import digest
 from qkscore.models import extraction
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import Reader
+from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
 from qkscore.store import Store
@@ -43,12 +43,12 @@ class Watched(Model):
 
 def score(model, store, shard=(0, 1)):
     items = ItemSet(read_items(ROWS, "logic"), Prompt.load("logic"))
-    return Extractor(Reader(model, 128), store)([items], shard)[0].qk.tobytes()
+    return Extractor(ForwardPass(model, 128), store)([items], shard)[0].qk.tobytes()
 
 
 def sample(model, store):
     requests = [Request(f"Polly {n // 4}", True, n % 4) for n in range(40)]
-    return Writer("", LocalBackend(model), store)(requests, Sampling(5, 1.0, 0.9))
+    return Generator("", LocalBackend(model), store)(requests, Sampling(5, 1.0, 0.9))
 
 
 def in_child(work):
@@ -133,8 +133,10 @@ def test_a_log_cut_anywhere_keeps_just_its_whole_batches(tmp_path):
 
 def test_only_what_decides_a_score_makes_it_stale(tmp_path, monkeypatch):
     folder, read = tiny.save_model(tmp_path / "m", "qwen3"), []
-    real = Reader.start
-    monkeypatch.setattr(Reader, "start", lambda self, some: read.extend(some) or real(self, some))
+    real = ForwardPass.start
+    monkeypatch.setattr(
+        ForwardPass, "start", lambda self, some: read.extend(some) or real(self, some)
+    )
 
     def computed(rows=ROWS[:4], **options):
         read.clear()

@@ -10,7 +10,7 @@ import pytest
 
 from qkscore import QKScoreError
 from qkscore.generation import Request, Sampling
-from qkscore.generation.writers import open_writer
+from qkscore.generation.backends import open_generator
 
 SERVE = [
     sys.executable,
@@ -33,7 +33,7 @@ def servers():
 def test_a_server_is_started_dies_midway_and_is_started_again(checkpoint, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     model = {"name": "tiny", "checkpoint": checkpoint()}
-    write = open_writer(model | {"server": {"command": SERVE, "concurrency": 1, "retries": 1}})
+    write = open_generator(model | {"server": {"command": SERVE, "concurrency": 1, "retries": 1}})
     requests = [Request(f"Polly is {n}", chat=n % 2 == 0) for n in range(8)]
     real, asked = write.backend.write, []
 
@@ -50,7 +50,7 @@ def test_a_server_is_started_dies_midway_and_is_started_again(checkpoint, monkey
     served = write(requests, Sampling(6))
     assert asked[1] <= 5
     assert not servers()
-    local = open_writer(model)(requests, Sampling(6))
+    local = open_generator(model)(requests, Sampling(6))
     assert [g.text.strip()[:2] for g in served[1::2]] == [g.text.strip()[:2] for g in local[1::2]]
     assert [g.truncated for g in served] == [g.truncated for g in local]
 
@@ -58,7 +58,7 @@ def test_a_server_is_started_dies_midway_and_is_started_again(checkpoint, monkey
 def test_a_server_that_cannot_start_is_reported(checkpoint):
     server = {"command": [sys.executable, "-c", "raise SystemExit(3)"]}
     with pytest.raises(QKScoreError, match="stopped with status 3"):
-        open_writer({"name": "", "checkpoint": checkpoint(), "server": server})(
+        open_generator({"name": "", "checkpoint": checkpoint(), "server": server})(
             [Request("a", True)], Sampling(1)
         )
 
@@ -90,7 +90,7 @@ def hosted(monkeypatch):
             "key_variable": "MY_KEY",
             "retries": 1,
         }
-        yield open_writer({"name": "big", "id": "big", "server": entry}), replies, got
+        yield open_generator({"name": "big", "id": "big", "server": entry}), replies, got
         server.shutdown()
 
 

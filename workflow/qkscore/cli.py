@@ -91,10 +91,10 @@ def extract(
     share, checkpoint = _share(shard), Checkpoint.resolve(model, revision)
     with _claim(gpus):
         from qkscore.models.extraction import Extractor, ItemSet
-        from qkscore.models.forward import Reader
+        from qkscore.models.forward import ForwardPass
         from qkscore.models.loading import Model
 
-        extractor = Extractor(Reader(Model(checkpoint, dtype=dtype, tap=tap), budget))
+        extractor = Extractor(ForwardPass(Model(checkpoint, dtype=dtype, tap=tap), budget))
         results = extractor([ItemSet(*item_set) for item_set in sets], share or (0, 1))
     if not share:
         for scores, path in zip(results, out, strict=True):
@@ -112,12 +112,12 @@ def grade(
     timeout: Annotated[float, typer.Option(min=0.1, help="Seconds for one comparison.")] = 5.0,
 ) -> None:
     """Fill in each solution's "correct"."""
-    from qkscore.generation.writers import open_writer
+    from qkscore.generation.backends import open_generator
     from qkscore.grading import grade as grading
     from qkscore.items import write_items
 
     _check_outputs([out], [items])
-    writer = open_writer({"name": judge, "checkpoint": judge}) if judge else None
+    writer = open_generator({"name": judge, "checkpoint": judge}) if judge else None
     problems = grading.grade(items, judge=writer, regrade=regrade, timeout=timeout)
     write_items(out, problems)
     counts = Counter(

@@ -39,6 +39,25 @@ def code_digest(*modules: str) -> str:
     return digest([ast.unparse(ast.parse(path.read_bytes())) for path in files])
 
 
+@cache
+def fingerprint(*modules: str, within: str = "") -> str:
+    """Changes with what these modules do, and with what those that they import do.
+
+    Comments, docstrings and layout do not count, nor do modules outside the subpackage `within`.
+    """
+    files = [path for path in source_files(*modules) if path.is_relative_to(PACKAGE / within)]
+    return digest([_without_docstrings(path) for path in files])
+
+
+def _without_docstrings(path: Path) -> str:
+    tree = ast.parse(path.read_bytes())
+    for node in ast.walk(tree):
+        documented = ast.Module | ast.ClassDef | ast.FunctionDef
+        if isinstance(node, documented) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return ast.unparse(tree)
+
+
 def _module_file(name: str) -> Path | None:
     top, *parts = name.split(".")
     if top != "qkscore" or not parts:

@@ -180,7 +180,7 @@ class Probe:
     def _extractor(self) -> "Extractor":
         from qkscore.models.checkpoints import Checkpoint
         from qkscore.models.extraction import Extractor
-        from qkscore.models.forward import Reader
+        from qkscore.models.forward import ForwardPass
         from qkscore.models.loading import Model
 
         own = self.model in (None, self.meta["model"])
@@ -193,7 +193,7 @@ class Probe:
             // self.meta["shape"][1]
         )
         return Extractor(
-            Reader(
+            ForwardPass(
                 Model(checkpoint, dtype=self.meta["dtype"], tap=self.meta["tap"], layers=last + 1)
             )
         )

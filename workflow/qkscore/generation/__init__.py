@@ -53,7 +53,7 @@ def seed_of(request: Request, sampling: Sampling) -> int:
 
 
 @dataclass
-class Writer:
+class Generator:
     """Generates through a backend, and never the same thing twice."""
 
     name: str

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from qkscore.generation import Request, Sampling, Writer
+from qkscore.generation import Generator, Request, Sampling
 from qkscore.grading.answers import after_thinking, stated_letter, without_run_on
 from qkscore.grading.equivalence import compare
 from qkscore.items import ChoiceItem, Solution, SolutionsItem, Status
@@ -15,7 +15,7 @@ EMPTY = "(nothing)"  # stands for a solution of which the model wrote no word
 
 
 def reason(
-    items: Sequence[ChoiceItem], prompt: Prompt, write: Writer, sampling: Sampling
+    items: Sequence[ChoiceItem], prompt: Prompt, write: Generator, sampling: Sampling
 ) -> list[ChoiceItem]:
     """The items with the model's reasoning, cut where it gave its answer, and that answer."""
     requests = [Request(prompt.opening(item, "reasoning"), chat=False) for item in items]
@@ -33,7 +33,7 @@ def solve(
     items: Sequence[SolutionsItem],
     samples: int,
     step_by_step: bool,
-    write: Writer,
+    write: Generator,
     sampling: Sampling,
 ) -> list[SolutionsItem]:
     name = "solve_step_by_step" if step_by_step else "solve_directly"
@@ -56,7 +56,7 @@ def solve(
 
 
 def wrong_options(
-    questions: Mapping[str, tuple[str, str]], count: int, write: Writer, sampling: Sampling
+    questions: Mapping[str, tuple[str, str]], count: int, write: Generator, sampling: Sampling
 ) -> dict[str, list[str]]:
     """For each id of a question and its answer, `count` distinct wrong ones, if any were got."""
     found: dict[str, list[str]] = {name: [] for name in questions}

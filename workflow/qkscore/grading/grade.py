@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from qkscore.errors import QKScoreError
-from qkscore.generation import Request, Sampling, Writer
+from qkscore.generation import Generator, Request, Sampling
 from qkscore.grading.answers import after_thinking, final_answer
 from qkscore.grading.equivalence import TIMEOUT_S, compare
 from qkscore.items import Solution, SolutionsItem, Status
@@ -19,7 +19,7 @@ JUDGED_CHARACTERS = 2000  # from the end of a solution
 def grade(
     items: ItemSource,
     *,
-    judge: Writer | None = None,
+    judge: Generator | None = None,
     regrade: bool = False,
     timeout: float = TIMEOUT_S,
 ) -> list[SolutionsItem]:
@@ -72,7 +72,7 @@ def _by_maths(cases: Sequence[tuple[SolutionsItem, Solution]], timeout: float) -
     ]
 
 
-def _by_judge(cases: Sequence[tuple[SolutionsItem, Solution]], judge: Writer) -> list[Solution]:
+def _by_judge(cases: Sequence[tuple[SolutionsItem, Solution]], judge: Generator) -> list[Solution]:
     requests = [
         Request(
             request_text(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import Reader
+from qkscore.models.forward import ForwardPass
 from qkscore.models.heads import Head
 from qkscore.models.loading import Model
 from qkscore.scores import Scores
@@ -18,5 +18,5 @@ def ablate(
     store: Path | None = None,
 ) -> list[Scores]:
     """Log-probabilities under each condition, from one load of the model."""
-    readers = (Reader(model, budget, qk=False, silenced=heads) for heads in conditions)
+    readers = (ForwardPass(model, budget, qk=False, silenced=heads) for heads in conditions)
     return [Extractor(reader, store, passes=len(conditions))([items])[0] for reader in readers]

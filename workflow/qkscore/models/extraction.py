@@ -16,7 +16,7 @@ from qkscore.items import Item
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.models import SCORING_CODE
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.forward import Pending, Reader
+from qkscore.models.forward import ForwardPass, Pending
 from qkscore.models.fusion import fused, repays
 from qkscore.models.loading import Model
 from qkscore.models.packing import batches
@@ -68,7 +68,7 @@ def extract(
     item_set = ItemSet(read_items(items, task), Prompt.load(task, prompt))
     root = Path(store) if store else None
     loaded = Model(Checkpoint.resolve(model, revision, root), dtype=dtype, tap=tap, device=device)
-    return Extractor(Reader(loaded, budget), root)([item_set])[0]
+    return Extractor(ForwardPass(loaded, budget), root)([item_set])[0]
 
 
 class Extractor:
@@ -77,7 +77,7 @@ class Extractor:
     `passes` is how often this process will read such sets, which decides if compiling repays.
     """
 
-    def __init__(self, reader: Reader, store: Path | None = None, passes: int = 1) -> None:
+    def __init__(self, reader: ForwardPass, store: Path | None = None, passes: int = 1) -> None:
         self.reader, self.model, self._passes = reader, reader.model, passes
         self._code = code_digest(*SCORING_CODE)
         context = [self.model.identity, self.model.heads.tap, self._code, reader.silenced]

@@ -26,7 +26,7 @@ SMALLEST_BUDGET = 16
 Pending = Callable[[], np.ndarray]
 
 
-class Reader:
+class ForwardPass:
     """Reads candidates. A model cut short gives no log-probabilities; `qk=False` only those.
 
     The outputs of `silenced` heads are zeroed at every position.

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from qkscore.files import read_json, write_json
-from qkscore.generation.writers import open_writer
+from qkscore.generation.backends import open_generator
 from qkscore.grading.grade import grade
 from qkscore.items import write_items
 from qkscore.items.splits import first_of_each, split_ids, stratify
@@ -14,7 +14,9 @@ from qkscore.items.verdicts import verdict_items
 def run(
     items: str, splits: str, model: dict[str, Any] | None, verified: int, out: str, settled: str
 ) -> None:
-    problems = grade(Path(items) / "all.paper.jsonl", judge=open_writer(model) if model else None)
+    problems = grade(
+        Path(items) / "all.paper.jsonl", judge=open_generator(model) if model else None
+    )
     drawn = read_json(Path(splits))
     if "ids" not in drawn["sets"]["all.paper"]:
         problems = stratify(problems, drawn["seed"])

@@ -5,8 +5,8 @@ from typing import Any
 
 from qkscore.files import write_json
 from qkscore.generation import Sampling
+from qkscore.generation.backends import open_generator
 from qkscore.generation.tasks import reason
-from qkscore.generation.writers import open_writer
 from qkscore.items import write_items
 from qkscore.items.parsing import read_items
 from qkscore.items.splits import first_of_each
@@ -30,7 +30,7 @@ def run(
         for name in FILES
         for item in first_of_each(read_items(Path(items) / name, "choice"), sizes)
     ]
-    writer, sampling = open_writer(model), Sampling(max_tokens)
+    writer, sampling = open_generator(model), Sampling(max_tokens)
     own = asked[shard[0] :: shard[1]] if shard else asked
     reasoned = reason(own, Prompt.load("choice", "reasoning"), writer, sampling)
     if not shard:

@@ -5,8 +5,8 @@ from typing import Any
 
 from qkscore.files import write_json
 from qkscore.generation import Sampling
+from qkscore.generation.backends import open_generator
 from qkscore.generation.tasks import solve
-from qkscore.generation.writers import open_writer
 from qkscore.items import write_items
 from qkscore.items.parsing import read_items
 
@@ -21,7 +21,7 @@ def run(
     shard: tuple[int, int] | None = None,
 ) -> None:
     problems = read_items(Path(items) / "all.paper.jsonl", "solutions")
-    writer, settings = open_writer(model), Sampling(**sampling)
+    writer, settings = open_generator(model), Sampling(**sampling)
     own = problems[shard[0] :: shard[1]] if shard else problems
     solved = solve(own, samples, step_by_step, writer, settings)
     if not shard:
