@@ -1,5 +1,5 @@
 # The quick study: every kind of table and figure, from a small model and generated data.
-# README.md in this folder explains every key.
+# It is sized for a first run on a laptop, not for conclusions. README.md here explains every key.
 study: quick
 
 models:
@@ -9,24 +9,28 @@ models:
   - id: HuggingFaceTB/SmolLM2-135M
     revision: 93efa2f097d58c2a74874c7e644dbc9b0cee75a2
     mem_mb: 4000
-    datasets: [prontoqa/modus_ponens-1, prontoqa/modus_ponens-2]
+    datasets: [prontoqa/modus_ponens-1]
 
 datasets:
   prontoqa:
-    calibration: 48
-    evaluation: 64
+    setups: [modus_ponens-1, modus_ponens-2, modus_ponens-3, distractors-1, distractors-2,
+      composed-1, composed-2]
+    calibration: 24
+    evaluation: 32
   multi_logieval_extended:
-    per_scheme: 10
+    setups: [depth-1, depth-2]
+    per_scheme: 4
   categories:
-    calibration: 80
-    evaluation: 80
-    reasoning: {max_tokens: 48, calibration: 24, evaluation: 32}
+    calibration: 40
+    evaluation: 40
+    reasoning: {max_tokens: 32, calibration: 12, evaluation: 16}
   sums: &problems
-    calibration: 20
-    evaluation: 24
+    calibration: 16
+    evaluation: 16
+    samples: 4
     chain_of_thought: false
-    max_tokens: 48
-    verified: 12
+    max_tokens: 32
+    verified: 8
   products: *problems
 
 tables:
@@ -36,7 +40,8 @@ tables:
     sources: [prontoqa/modus_ponens, prontoqa/composed]
     targets: [multi_logieval_extended]
   logic_ablation:
-    setups: [prontoqa/modus_ponens-1, prontoqa/distractors-1]
+    setups: [prontoqa/modus_ponens-1]
+    draws: 3
   base_vs_instruct:
     pairs: [[SmolLM2-135M, SmolLM2-135M-Instruct]]
-    setups: [prontoqa/modus_ponens-1, prontoqa/modus_ponens-2]
+    setups: [prontoqa/modus_ponens-1]

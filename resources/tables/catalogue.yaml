@@ -1,5 +1,5 @@
 # Every kind of result. Each has a module of its name in workflow/qkscore/tables and, unless it is
-# only a figure, a template here. `reads` names the paths of qkscore.study.layout that it needs.
+# only a figure, a template here. `reads` names the inputs of workflow/rules/tables.smk that it needs.
 
 logic_depth:
   paper: Logic
@@ -8,41 +8,43 @@ logic_depth:
   figure: >-
     Evaluation accuracy of the baseline, of each setup's best head, and of the five heads (layer,
     head) that are most often among the top ten in calibration. Bands are 95% intervals.
-  reads: [heads]
+  reads: [provenance, heads]
 logic_distractors:
   paper: Logic
   shows: Table 7
   title: Accuracy with distractors
-  reads: [heads]
+  reads: [provenance, heads]
 logic_transfer:
   paper: Logic
   shows: Table 1
   title: Heads on other datasets
-  reads: [heads, splits]
+  reads: [provenance, heads, splits]
 logic_mixture:
   paper: Logic
   shows: Table 8
   title: Heads chosen on a mixture of datasets
-  reads: [heads, splits]
+  reads: [provenance, heads, splits]
 logic_ablation:
   paper: Logic
   shows: Tables 2 and 9
   title: Switching heads off
-  reads: [ablations]
+  reads: [provenance, ablations]
 base_vs_instruct:
   paper: Logic
   shows: Figure 7
   title: Heads before and after instruction tuning
+  figure_only: true
   figure: Each head's calibration accuracy in a base model and in its instruction-tuned form.
-  reads: [heads]
+  reads: [provenance, heads]
 head_map:
   paper: Logic
   shows: Figures 8 and 9
   title: Where the heads are
+  figure_only: true
   figure: >-
     Each head's evaluation accuracy, pooled over a family's setups. Blue heads track the label, and
     red ones its opposite.
-  reads: [heads]
+  reads: [provenance, heads]
 dataset_sizes:
   paper: Logic
   shows: Tables 3 and 4
@@ -53,39 +55,40 @@ choice:
   paper: Think
   shows: Tables 1 and 2
   title: Multiple choice
-  reads: [results]
+  reads: [provenance, results]
 verification:
   paper: Think
   shows: Table 3
   title: Verifying solutions
-  reads: [results]
+  reads: [provenance, results]
 selection:
   paper: Think
   shows: Table 4
   title: Selecting a solution
-  reads: [results]
+  reads: [provenance, results]
 selection_heads:
   paper: Think
   shows: Figure 2
   title: Selection by each head on two datasets
+  figure_only: true
   figure: >-
     Each head's accuracy on all problems with both right and wrong solutions. The baseline picks
     the highest mean log-probability.
-  reads: [heads]
+  reads: [provenance, heads]
 
 methods:
   paper: Beyond the papers
   shows: Ours
   title: Methods and fair baselines
-  reads: [methods]
+  reads: [provenance, methods]
 audit:
   paper: Beyond the papers
   shows: Ours
   title: Is the result real?
-  reads: [audit]
+  reads: [provenance, audit]
 versus_published:
   paper: Beyond the papers
   shows: Ours
   title: Our numbers beside the published ones
-  reads: [heads, results, ablations]
+  reads: [provenance, heads, results, ablations]
   resources: [published.csv]

@@ -32,6 +32,15 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    sources = {path.resolve() for path in inputs}
+    for path in outputs:
+        if path.is_dir():
+            raise QKScoreError(f"{path}: --out must name a file, not a folder")
+        if path.resolve() in sources:
+            raise QKScoreError(f"{path}: --out would overwrite the input")
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_bytes().decode("utf-8-sig")
@@ -47,11 +56,35 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def read_yaml(path: Path) -> Any:
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML itself keeps the last of two equal keys, and says nothing."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    line = key.start_mark.line + 1
+                    raise yaml.YAMLError(f"line {line} gives the key {key.value!r} a second time")
+                seen.add(key.value)
+        return node
+
+
+def parse_yaml(text: str, path: Path) -> Any:
     try:
-        return yaml.safe_load(read_text(path))
+        return yaml.load(text, _UniqueKeyLoader)
     except yaml.YAMLError as error:
         raise QKScoreError(f"{path}: not valid YAML: {error}") from None
+
+
+def read_yaml(path: Path) -> Any:
+    return parse_yaml(read_text(path), path)
+
+
+def as_yaml(value: Any) -> str:
+    """By way of JSON, which turns Snakemake's ordered mappings into plain ones."""
+    return yaml.safe_dump(json.loads(json.dumps(value)), sort_keys=False, allow_unicode=True)
 
 
 def read_json(path: Path) -> Any:

@@ -1,4 +1,4 @@
-"""Fingerprints of values and of the package's own code."""
+"""Fingerprints of values, of files and of the package's own code."""
 
 import ast
 import hashlib
@@ -18,6 +18,16 @@ def digest(*values: object) -> str:
 def seeded(*values: object) -> random.Random:
     """A random stream that depends on these values alone."""
     return random.Random(int(digest(*values), 16))
+
+
+def content(*files: Path) -> str:
+    """Changes with the bytes of these files, whatever their dates."""
+    return digest([file_hash(path).hex() for path in files])
+
+
+def file_hash(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def source_files(*modules: str) -> list[Path]:
@@ -49,6 +59,7 @@ def fingerprint(*modules: str, within: str = "") -> str:
     return digest([_without_docstrings(path) for path in files])
 
 
+@cache
 def _without_docstrings(path: Path) -> str:
     tree = ast.parse(path.read_bytes())
     for node in ast.walk(tree):

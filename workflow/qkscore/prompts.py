@@ -14,16 +14,10 @@ from typing import Any, NamedTuple
 
 from qkscore.errors import QKScoreError, located, unknown
 from qkscore.files import RESOURCES, read_yaml
-from qkscore.items import TASKS, ChoiceItem, Item, LogicItem, SolutionsItem
+from qkscore.items import ChoiceItem, Item, LogicItem, SolutionsItem
+from qkscore.tasks import TASKS
 
 PROMPTS = RESOURCES / "prompts"
-DEFAULTS = {"logic": "true_false", "choice": "letters", "solutions": "solutions"}
-
-_FIELDS = {
-    "logic": {"context", "statement", "answer"},
-    "choice": {"context", "question", "options", "option", "letter", "reasoning"},
-    "solutions": {"problem", "solution"},
-}
 _SLOT = re.compile(r"(⟨[kqar]⟩|\{[a-z_]+\})")
 
 
@@ -47,7 +41,7 @@ class Prompt:
     @classmethod
     def load(cls, task: str, name_or_file: str | Path | None = None) -> "Prompt":
         """A bundled prompt by name, a user's own from a YAML file, or the task's default."""
-        path = prompt_file(name_or_file or DEFAULTS[task])
+        path = prompt_file(name_or_file or TASKS[task].prompt)
         with located(f"prompt {name_or_file or path.stem}"):
             fields = read_yaml(path)
             if not isinstance(fields, dict):
@@ -74,10 +68,10 @@ class Prompt:
             raise unknown("task", self.task, TASKS)
         if not isinstance(self.template, str):
             raise QKScoreError("'template' is missing")
-        slots = _SLOT.findall(self.template)
+        slots, fields = _SLOT.findall(self.template), TASKS[self.task].prompt_fields
         for slot in slots:
-            if slot[0] == "{" and slot[1:-1] not in _FIELDS[self.task]:
-                raise unknown("field", slot[1:-1], sorted(_FIELDS[self.task]))
+            if slot[0] == "{" and slot[1:-1] not in fields:
+                raise unknown("field", slot[1:-1], fields)
         marks = "".join(
             "k" if s == "{options}" else s[1] for s in slots if s[0] == "⟨" or s == "{options}"
         )
@@ -138,11 +132,11 @@ def prompt_file(name_or_file: str | Path) -> Path:
 
 def request_text(name: str, **fields: str) -> str:
     """Fill in one of the bundled requests that ask a model to write something."""
-    return _render(_requests()[name], fields, 0).text
+    return _render(request_templates()[name], fields, 0).text
 
 
 @cache
-def _requests() -> dict[str, str]:
+def request_templates() -> dict[str, str]:
     return dict(read_yaml(RESOURCES / "requests.yaml"))
 
 

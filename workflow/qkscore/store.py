@@ -18,10 +18,10 @@ from qkscore.hashing import digest
 _HEADER = struct.Struct("<16sII?")
 
 
-def default_root() -> Path:
+def default_root(otherwise: Path | None = None) -> Path:
     if chosen := os.environ.get("QKSCORE_STORE"):
         return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "qkscore"
+    return otherwise or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "qkscore"
 
 
 class Store:

@@ -1,16 +1,32 @@
-ARCHIVE = archive_job(STUDY)
-
-
-localrules:
-    archive,
-
-
-use rule pin_model as archive with:
+# All that the tables are made from, and no text that may not be passed on.
+rule archive:
     input:
-        ARCHIVE.inputs,
+        config=f"results/{STUDY.name}/config.yaml",
+        models=for_pairs("results/{study}/models/{model}.json", STUDY.pairs()),
+        splits=for_pairs("results/{study}/splits/{dataset}.json", STUDY.pairs()),
+        settled=for_pairs(
+            "results/{study}/splits/{model}/{dataset}.json",
+            pairs_where(lambda data: TASKS[data.task].graded),
+        ),
+        generations=for_pairs(
+            "results/{study}/generations/{model}/{dataset}", STUDY.shareable_generations()
+        ),
+        scores=for_pairs("results/{study}/scores/{model}/{dataset}", STUDY.pairs()),
+        cues=for_pairs("results/{study}/cues/{model}/{dataset}.json", STUDY.pairs()),
+        ablations=for_pairs(
+            "results/{study}/ablations/{model}",
+            [pair for table in TABLES for pair in table.reads("ablations")],
+        ),
     output:
-        PATHS.archive,
+        archive=f"results/{STUDY.name}/archive.tar.gz",
     log:
-        PATHS.log("archive"),
+        f"results/{STUDY.name}/logs/archive.log",
+    localrule: True
+    conda:
+        ANALYSIS_ENV
     params:
-        arguments=verbatim(ARCHIVE.arguments),
+        code=fingerprint("steps.archive"),
+    shell:
+        "qkscore archive --config {input.config:q} --members {input.models:q} {input.splits:q} "
+        "{input.settled:q} {input.generations:q} {input.scores:q} {input.cues:q} "
+        "{input.ablations:q} --out {output.archive:q} 2>&1 | tee {log:q}"

@@ -1,4 +1,3 @@
-import shlex
 import sys
 from pathlib import Path
 
@@ -10,95 +9,247 @@ PACKAGE_HOME = str(Path(str(workflow.current_basedir)).resolve().parent)
 sys.path.insert(0, PACKAGE_HOME)
 
 from qkscore.errors import QKScoreError
+from qkscore.files import PROJECT, RESOURCES, as_yaml, read_json, write_text
+from qkscore.hashing import content, fingerprint
+from qkscore.models.checkpoints import folder_stamp
 from qkscore.models.devices import visible_gpus
-from qkscore.study.archive import archive_job
-from qkscore.study.catalogue import products
-from qkscore.study.config import Study
+from qkscore.prompts import prompt_file, request_templates
+from qkscore.store import default_root
+from qkscore.study.catalogue import set_aside, tables_of
+from qkscore.study.checks import checked_study
 from qkscore.study.lock import lock_study
-from qkscore.study.plan import Plan
 from qkscore.study.resources import local_threads, request
+from qkscore.study.revisions import Revisions
+from qkscore.study.wiring import Setting, as_input
+from qkscore.tasks import TASKS, VIEWS
 
 try:
-    STUDY = Study(config)
-    PRODUCTS = products(STUDY)
+    STUDY = checked_study(config, workflow.configfiles)
+    TABLES = tables_of(STUDY)
 except QKScoreError as error:
     sys.exit(f"error in the config: {error}")
 
-PLAN, PATHS = Plan(STUDY), STUDY.paths
 # The executor is not known yet, but every remote one needs --jobs, and locally that means --cores.
 ON_CLUSTER = workflow.resource_settings.nodes is not None or workflow.remote_exec
 GPUS = len(visible_gpus())
-
-MODEL_ENV = "../../envs/model.yaml"
-if ON_CLUSTER and any(request(model.entry, "gpus", 1) for model in STUDY.models.values()):
-    MODEL_ENV = "../../envs/model-cuda.yaml"
 if not ON_CLUSTER and "mem_mb" not in workflow.global_resources:
     workflow.register_resource("mem_mb", psutil.virtual_memory().total // 10**6)
 
+# Snakemake fills wildcards into these paths, so any braces in the project's own are doubled.
+ENVS = str(PROJECT / "envs").replace("{", "{{").replace("}", "}}")
+ANALYSIS_ENV = f"{ENVS}/analysis.yaml"
+MODEL_ENV = f"{ENVS}/model.yaml"
+if ON_CLUSTER and any(request(model.entry, "gpus", 1) for model in STUDY.models.values()):
+    MODEL_ENV = f"{ENVS}/model-cuda.yaml"
+
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+PYTHON = "python" if IN_CONDA else sys.executable
 shell.prefix(
-    "set -euo pipefail; qkscore() {{ "
-    f"PYTHONPATH={shlex.quote(PACKAGE_HOME)} "
-    'QKSCORE_STORE="${{QKSCORE_STORE:-.store}}" '
-    f"{'python' if IN_CONDA else shlex.quote(sys.executable)} -m qkscore "
-    '"$@"; }}; '
+    'set -euo pipefail; qkscore() {{ PYTHONPATH={PACKAGE_HOME:q} {PYTHON:q} -m qkscore "$@"; }}; '
 )
 
 
 wildcard_constraints:
+    study=STUDY.name,
     model="[^/]+",
     dataset="[^/.]+",
+    shard=r"\d+-of-\d+",
 
 
-def _job(method, wildcards):
-    return method(**{k: v for k, v in wildcards.items() if k in ("model", "dataset")})
+# The job's entries in the config
 
 
-def inputs_of(method):
-    return lambda wildcards: _job(method, wildcards).inputs
+def model_of(wildcards):
+    return STUDY.models[wildcards.model]
 
 
-def arguments_of(method):
-    def arguments(wildcards):
-        shard = wildcards.get("number")
-        share = ["--shard", f"{shard}/{wildcards.shards}"] if shard else []
-        return _job(method, wildcards).arguments + share
-
-    return arguments
+def dataset_of(wildcards):
+    return STUDY.datasets[wildcards.dataset]
 
 
-def verbatim(value):
-    """Snakemake would look for wildcards in a plain value, and users' text may have braces."""
-    return lambda wildcards: value
+def judge_of(wildcards):
+    return STUDY.model_named(dataset_of(wildcards).entry["judge"])
 
 
-def shards_of(stage):
-    return lambda wildcards: PLAN.shards(stage, wildcards.model, wildcards.dataset)
+def option_writer_of(wildcards):
+    return STUDY.model_named(dataset_of(wildcards).entry["option_writer"])
 
 
-def _entry(wildcards, role):
-    """The config entry of the job's model, or of the one that its dataset names for `role`."""
-    if role is None:
-        return STUDY.models[wildcards.model].entry
-    return STUDY.model_named(STUDY.datasets[wildcards.dataset].entry[role]).entry
+def datasets_where(test):
+    """A wildcard constraint."""
+    return "|".join(name for name, data in STUDY.datasets.items() if test(data)) or "(?!)"
 
 
-def model_resource(name, role=None):
-    return lambda wildcards, attempt: request(_entry(wildcards, role), name, attempt)
+def dataset_has(name):
+    """A condition on a property of the job's dataset."""
+    return lambda wildcards: bool(getattr(dataset_of(wildcards), name))
 
 
-def model_threads(role=None):
+# Params
+
+
+def model_setting(key, default=None):
+    return lambda wildcards: Setting(key, model_of(wildcards).entry.get(key, default))
+
+
+def dataset_setting(key, default=None):
+    return lambda wildcards: Setting(key, dataset_of(wildcards).entry.get(key, default))
+
+
+def dataset_property(name):
+    """A setting whose default depends on the dataset's source or task."""
+    return lambda wildcards: Setting(name, getattr(dataset_of(wildcards), name))
+
+
+def reasoning_setting(key):
+    return lambda wildcards: Setting(key, dataset_of(wildcards).entry["reasoning"].get(key))
+
+
+def ablation_setting(key, default=None):
+    return lambda wildcards: Setting(key, config["tables"]["logic_ablation"].get(key, default))
+
+
+def store(wildcards, output):
+    """Snakemake ignores a change to a param that takes `output`, so the store is free to move."""
+    return default_root(Path(".store"))
+
+
+# Sets. Those of a job without a dataset are the ones that its model ablates.
+
+
+def sets_of(wildcards):
+    if "dataset" not in wildcards.keys():
+        return STUDY.ablated_sets(wildcards.model)
+    return STUDY.sets(wildcards.model, wildcards.dataset)
+
+
+def of_each_set(field):
+    return lambda wildcards: [str(getattr(posed, field)) for posed in sets_of(wildcards)]
+
+
+def variant_sets(wildcards):
+    return [str(posed.name) for posed in sets_of(wildcards) if posed.name.view not in VIEWS]
+
+
+def by_stage(**folders):
+    """The folder that holds each set's items."""
+    return lambda wildcards: [folders[posed.stage] for posed in sets_of(wildcards)]
+
+
+def once_if_alike(function):
+    def shortened(wildcards):
+        values = function(wildcards)
+        return values[:1] if len(set(values)) == 1 else values
+
+    return shortened
+
+
+def selection_sources(wildcards):
+    return STUDY.selection_sources(wildcards.model, wildcards.dataset)
+
+
+# Files that no rule makes
+
+
+def as_inputs(files):
+    return lambda wildcards: [as_input(path) for path in files(wildcards)]
+
+
+def content_of(*groups):
+    """Snakemake itself would not notice an input being replaced by an older file."""
+    return lambda wildcards: content(*(path for files in groups for path in files(wildcards)))
+
+
+def prompt_files(wildcards):
+    return [prompt_file(posed.prompt) for posed in sets_of(wildcards)]
+
+
+def reasoning_prompt(wildcards):
+    return [prompt_file("reasoning")]
+
+
+def own_file(wildcards):
+    path = dataset_of(wildcards).path
+    return [path] if path else []
+
+
+def vocabulary(wildcards):
+    name = dataset_of(wildcards).source.vocabulary
+    return [RESOURCES / "vocabulary" / f"{name}.yaml"] if name else []
+
+
+def local_rows(wildcards):
+    folder = config.get("data_dir")
+    return dataset_of(wildcards).source.local_rows(Path(folder).expanduser()) if folder else []
+
+
+def weights_stamp(wildcards):
+    """Planning reads no weights. The job hashes them, and their hash is the revision."""
+    folder = Path(model_of(wildcards).entry["id"]).expanduser()
+    return folder_stamp(folder) if folder.is_dir() else None
+
+
+def write_generator(settings, pin, path):
+    if pin:
+        pinned = read_json(Path(pin))
+        settings = settings | {"checkpoint": pinned["model"], "revision": pinned["revision"]}
+    write_text(Path(path), as_yaml(settings))
+
+
+def adopt_pins():
+    for slug, model in STUDY.models.items():
+        known = Revisions(Path(f"results/{STUDY.name}/revisions/{slug}.json"))
+        known.adopt(Path(f"results/{STUDY.name}/models/{slug}.json"), model.entry.get("revision"))
+
+
+# Resources and shards
+
+
+def model_resource(name, model=model_of):
+    return lambda wildcards, attempt: request(model(wildcards).entry, name, attempt)
+
+
+def model_threads(model=model_of):
     if ON_CLUSTER:
-        return lambda wildcards: request(_entry(wildcards, role), "threads", 1)
-    return lambda wildcards: local_threads(_entry(wildcards, role), workflow.cores, GPUS)
+        return lambda wildcards: request(model(wildcards).entry, "threads", 1)
+    return lambda wildcards: local_threads(model(wildcards).entry, workflow.cores, GPUS)
 
 
 def analysis_memory(wildcards, attempt):
     """Scores grow with the model, so its own memory is the best guide there is before they exist."""
-    return max(2000, request(_entry(wildcards, None), "mem_mb", 1) // 4) * attempt
+    return max(2000, request(model_of(wildcards).entry, "mem_mb", 1) // 4) * attempt
 
 
-def datasets_where(judged):
-    """A wildcard constraint: the datasets that have a judge, or those that have none."""
-    names = [name for name, data in STUDY.datasets.items() if ("judge" in data.entry) == judged]
-    return "|".join(names) or "(?!)"
+def analysis_runtime(wildcards, attempt):
+    return 60 * attempt
+
+
+def shards(wildcards):
+    """Those that share out the job's work and leave it in the store. A shard has none itself."""
+    total = 1 if "shard" in wildcards.keys() else model_of(wildcards).entry.get("shards", 1)
+    return [f"{number}-of-{total}" for number in range(1, total + 1)] if total > 1 else []
+
+
+def own_shard(wildcards):
+    return wildcards.get("shard", "").replace("-of-", "/")
+
+
+# Files of many models and datasets
+
+
+def for_pairs(pattern, pairs):
+    paths = (pattern.format(study=STUDY.name, model=m, dataset=d) for m, d in pairs)
+    return list(dict.fromkeys(paths))
+
+
+def read_by(table, **patterns):
+    return {kind: for_pairs(pattern, table.reads(kind)) for kind, pattern in patterns.items()}
+
+
+def pairs_where(test):
+    return STUDY.pairs(name for name, data in STUDY.datasets.items() if test(data))
+
+
+def verbatim(value):
+    """Snakemake would look for wildcards in a plain param, and users' text may have braces."""
+    return lambda wildcards: value

@@ -1,69 +1,88 @@
 localrules:
-    pin_model,
     download,
     items,
     cues,
-    grade,
 
 
-rule pin_model:
-    input:
-        inputs_of(PLAN.pin),
+# Without `code`: a source's files are the same whichever version of ours fetched them.
+rule download:
     output:
-        PATHS.pin,
+        files=directory("results/{study}/downloads/{dataset}"),
     log:
-        PATHS.log("pin_model/{model}"),
+        "results/{study}/logs/download/{dataset}.log",
     conda:
-        "../../envs/analysis.yaml"
+        ANALYSIS_ENV
     params:
-        arguments=arguments_of(PLAN.pin),
+        source=dataset_property("kind"),
+        home=lambda wildcards: dataset_of(wildcards).source.home,  # from resources/sources.yaml
+        hub=dataset_setting("hub"),
+        data_dir=verbatim(config.get("data_dir") or ""),
+        content=content_of(local_rows),
     shell:
-        "qkscore {params.arguments:q} 2>&1 | tee {log:q}"
+        "qkscore download --source {params.source:q} --hub {params.hub:q} "
+        "--data-dir {params.data_dir:q} --out {output.files:q} 2>&1 | tee {log:q}"
 
 
-use rule pin_model as download with:
+rule items:
     input:
-        inputs_of(PLAN.download),
+        file=as_inputs(own_file),
+        download=branch(dataset_has("downloaded"), then="results/{study}/downloads/{dataset}"),
+        wrong_options=branch(
+            lambda wildcards: "option_writer" in dataset_of(wildcards).entry,
+            then="results/{study}/wrong_options/{dataset}.json",
+        ),
     output:
-        directory(PATHS.download),
+        sets=directory("results/{study}/items/{dataset}"),
+        splits="results/{study}/splits/{dataset}.json",
     log:
-        PATHS.log("download/{dataset}"),
+        "results/{study}/logs/items/{dataset}.log",
+    conda:
+        ANALYSIS_ENV
     params:
-        arguments=arguments_of(PLAN.download),
+        source=dataset_property("kind"),
+        task=dataset_property("task"),
+        setups=dataset_property("setups"),
+        variants=dataset_property("variants"),
+        calibration=dataset_setting("calibration"),
+        evaluation=dataset_setting("evaluation"),
+        evaluation_composed=dataset_setting("evaluation_composed"),
+        per_scheme=dataset_setting("per_scheme"),
+        columns=dataset_setting("columns"),
+        answer_format=dataset_setting("answer_format"),
+        sampled=lambda wildcards: "--sampled" if dataset_of(wildcards).samples else "",
+        seed=STUDY.seed,
+        content=content_of(own_file, vocabulary),
+        code=lambda wildcards: fingerprint(
+            "steps.items", f"datasets.{dataset_of(wildcards).source.module}"
+        ),
+    shell:
+        "qkscore items --dataset {wildcards.dataset} --source {params.source:q} "
+        "--task {params.task} --setups {params.setups:q} --variants {params.variants:q} "
+        "--calibration {params.calibration} --evaluation {params.evaluation} "
+        "--evaluation-composed {params.evaluation_composed} --per-scheme {params.per_scheme} "
+        "--file {input.file:q} --download {input.download:q} "
+        "--wrong-options {input.wrong_options:q} --columns {params.columns:q} "
+        "--answer-format {params.answer_format} {params.sampled} --seed {params.seed} "
+        "--out {output.sets:q} --splits {output.splits:q} 2>&1 | tee {log:q}"
 
 
-use rule pin_model as items with:
+rule cues:
     input:
-        inputs_of(PLAN.items),
+        sets=branch(
+            lambda wildcards: TASKS[dataset_of(wildcards).task].graded,
+            then="results/{study}/graded/{model}/{dataset}",
+            otherwise="results/{study}/items/{dataset}",
+        ),
     output:
-        directory(PATHS.items),
-        PATHS.splits,
+        cues="results/{study}/cues/{model}/{dataset}.json",
     log:
-        PATHS.log("items/{dataset}"),
+        "results/{study}/logs/cues/{model}/{dataset}.log",
+    conda:
+        ANALYSIS_ENV
     params:
-        arguments=arguments_of(PLAN.items),
-
-
-use rule pin_model as cues with:
-    input:
-        inputs_of(PLAN.cues),
-    output:
-        PATHS.cues,
-    log:
-        PATHS.log("cues/{model}/{dataset}"),
-    params:
-        arguments=arguments_of(PLAN.cues),
-
-
-use rule pin_model as grade with:
-    input:
-        inputs_of(PLAN.grade),
-    output:
-        directory(PATHS.graded),
-        PATHS.settled,
-    log:
-        PATHS.log("grade/{model}/{dataset}"),
-    wildcard_constraints:
-        dataset=datasets_where(judged=False),
-    params:
-        arguments=arguments_of(PLAN.grade),
+        sets=variant_sets,
+        task=dataset_property("task"),
+        code=fingerprint("steps.cues"),
+    shell:
+        "qkscore cues --items {input.sets:q} --sets {params.sets:q} --task {params.task} "
+        "--out {output.cues:q} 2>&1 | tee {log:q}"

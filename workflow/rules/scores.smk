@@ -1,11 +1,27 @@
+# Each batch is kept in the store as soon as it is scored, so a job that runs again scores only
+# what is new. A shard leaves its share there, and has only a marker as its output.
+
+
 rule extract:
     input:
-        inputs_of(PLAN.extract),
-        shards_of("extract"),
+        model="results/{study}/models/{model}.json",
+        sets=once_if_alike(
+            by_stage(
+                items="results/{study}/items/{dataset}",
+                generations="results/{study}/generations/{model}/{dataset}",
+                graded="results/{study}/graded/{model}/{dataset}",
+            )
+        ),
+        prompts=as_inputs(once_if_alike(prompt_files)),
+        shards=expand(
+            "results/{study}/shards/{model}/{dataset}/extract-{shard}.done",
+            shard=shards,
+            allow_missing=True,
+        ),
     output:
-        directory(PATHS.scores),
+        scores=directory("results/{study}/scores/{model}/{dataset}"),
     log:
-        PATHS.log("extract/{model}/{dataset}"),
+        "results/{study}/logs/extract/{model}/{dataset}.log",
     conda:
         MODEL_ENV
     threads: model_threads()
@@ -15,27 +31,68 @@ rule extract:
         runtime=model_resource("runtime"),
         budget=model_resource("budget"),
     params:
-        arguments=arguments_of(PLAN.extract),
+        sets=of_each_set("name"),
+        tasks=once_if_alike(of_each_set("task")),
+        dtype=model_setting("dtype", "auto"),
+        tap=model_setting("tap", "projection"),
+        shard=own_shard,
+        store=store,
+        content=content_of(prompt_files),
+        code=fingerprint("steps.extract"),
     shell:
-        "HF_HUB_OFFLINE=1 qkscore {params.arguments:q} "
-        "--gpus {resources.gpu} --budget {resources.budget} 2>&1 | tee {log:q}"
+        "HF_HUB_OFFLINE=1 qkscore extract --model {input.model:q} --items {input.sets:q} "
+        "--sets {params.sets:q} --task {params.tasks} --prompt {input.prompts:q} "
+        "--dtype {params.dtype} --tap {params.tap} --gpus {resources.gpu} "
+        "--budget {resources.budget} --shard {params.shard} --store {params.store:q} "
+        "--out {output.scores:q} 2>&1 | tee {log:q}"
 
 
 use rule extract as extract_shard with:
-    input:
-        inputs_of(PLAN.extract),
     output:
-        touch(f"{PATHS.shard}/extract-{{number}}-of-{{shards}}.done"),
+        scores=touch("results/{study}/shards/{model}/{dataset}/extract-{shard}.done"),
     log:
-        PATHS.log("extract/{model}/{dataset}.{number}-of-{shards}"),
+        "results/{study}/logs/extract/{model}/{dataset}.{shard}.log",
 
 
-use rule extract as ablate with:
+rule ablate:
     input:
-        inputs_of(PLAN.ablate),
+        model="results/{study}/models/{model}.json",
+        sets=expand(
+            "results/{study}/items/{dataset}", dataset=of_each_set("dataset"), allow_missing=True
+        ),
+        heads=expand(
+            "results/{study}/calibrations/{model}/{dataset}/heads.csv",
+            dataset=of_each_set("dataset"),
+            allow_missing=True,
+        ),
+        prompts=as_inputs(prompt_files),
     output:
-        directory(PATHS.ablations),
+        ablations=directory("results/{study}/ablations/{model}"),
     log:
-        PATHS.log("ablate/{model}"),
+        "results/{study}/logs/ablate/{model}.log",
+    conda:
+        MODEL_ENV
+    threads: model_threads()
+    resources:
+        gpu=model_resource("gpus"),
+        mem_mb=model_resource("mem_mb"),
+        runtime=model_resource("runtime"),
+        budget=model_resource("budget"),
     params:
-        arguments=arguments_of(PLAN.ablate),
+        datasets=of_each_set("dataset"),
+        sets=of_each_set("name"),
+        sizes=ablation_setting("sizes", [10, 20]),
+        draws=ablation_setting("draws", 7),
+        evaluation=ablation_setting("evaluation"),
+        seed=STUDY.seed,
+        dtype=model_setting("dtype", "auto"),
+        store=store,
+        content=content_of(prompt_files),
+        code=fingerprint("steps.ablate"),
+    shell:
+        "HF_HUB_OFFLINE=1 qkscore ablate --model {input.model:q} --datasets {params.datasets} "
+        "--sets {params.sets:q} --items {input.sets:q} --heads {input.heads:q} "
+        "--prompts {input.prompts:q} --sizes {params.sizes} --draws {params.draws} "
+        "--evaluation {params.evaluation} --seed {params.seed} --dtype {params.dtype} "
+        "--gpus {resources.gpu} --budget {resources.budget} --store {params.store:q} "
+        "--out {output.ablations:q} 2>&1 | tee {log:q}"

@@ -1,27 +1,65 @@
-# One rule for each table or figure, so that `snakemake NAME` makes it.
-for product in PRODUCTS:
-    job, files = product.job(STUDY), product.outputs(STUDY)
+# The config as tables and archives need it. Tables that it no longer makes are moved aside.
+rule save_config:
+    output:
+        config="results/{study}/config.yaml",
+    log:
+        "results/{study}/logs/save_config.log",
+    localrule: True
+    params:
+        text=verbatim(as_yaml(STUDY.portable_config())),
+        tables=[table.name for table in TABLES],
+    run:
+        set_aside(
+            params.tables,
+            pages=Path(f"results/{STUDY.name}/report"),
+            tables=Path(f"paper_tables/{STUDY.name}"),
+            aside=Path(f"results/{STUDY.name}/outdated"),
+        )
+        write_text(Path(output.config), params.text)
+
+
+# One rule for each table or figure, so that `snakemake NAME` makes it. Each has only those inputs
+# that resources/tables/catalogue.yaml says it reads.
+for table in TABLES:
 
     rule:
         name:
-            product.name
+            table.name
         input:
-            job.inputs,
+            **read_by(
+                table,
+                splits="results/{study}/splits/{dataset}.json",
+                provenance="results/{study}/calibrations/{model}/{dataset}/provenance.json",
+                heads="results/{study}/calibrations/{model}/{dataset}/heads.csv",
+                results="results/{study}/calibrations/{model}/{dataset}/results.csv",
+                methods="results/{study}/calibrations/{model}/{dataset}/methods.csv",
+                audit="results/{study}/calibrations/{model}/{dataset}/audit.csv",
+                ablations="results/{study}/ablations/{model}",
+            ),
+            config=f"results/{STUDY.name}/config.yaml",
         output:
-            [path for ending, path in files.items() if ending != "html"],
-            report(
-                files["html"],
+            paper=[f"paper_tables/{STUDY.name}/{table.name}.{ending}" for ending in table.formats],
+            markdown=f"results/{STUDY.name}/report/{table.name}.md" if table.has_text else [],
+            page=report(
+                f"results/{STUDY.name}/report/{table.name}.html",
                 caption="../report/result.rst",
-                category=product.about["paper"],
-                labels={"result": product.name, "in the paper": product.about["shows"]},
+                category=table.about["paper"],
+                labels={"result": table.name, "in the paper": table.about["shows"]},
             ),
         log:
-            PATHS.log(f"tables/{product.name}"),
+            f"results/{STUDY.name}/logs/tables/{table.name}.log",
         localrule: True
         conda:
-            "../../envs/analysis.yaml"
+            ANALYSIS_ENV
         params:
-            arguments=verbatim(job.arguments),
-            title=product.about["title"],
+            name=table.name,
+            about=table.about,
+            labels=table.labels,
+            options=table.options,
+            content=content(*table.resources),
+            code=fingerprint("steps.table", f"tables.{table.kind}"),
         shell:
-            "qkscore {params.arguments:q} 2>&1 | tee {log:q}"
+            "qkscore table --name {params.name} --config {input.config:q} --splits {input.splits:q} "
+            "--provenance {input.provenance:q} --heads {input.heads:q} --results {input.results:q} "
+            "--methods {input.methods:q} --audit {input.audit:q} --ablations {input.ablations:q} "
+            "--out {output.paper:q} {output.markdown:q} {output.page:q} 2>&1 | tee {log:q}"

@@ -21,17 +21,18 @@ RETRIES = 3
 
 def fetch(source: Source, out: Path, data_dir: Path | None = None) -> None:
     """Fill the folder `out`, or fail and leave nothing."""
-    local = data_dir / source.folder if data_dir and source.folder else None
+    local = data_dir if source.folder else None
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
         staged = Path(scratch) / "files"
+        write_json(staged / ORIGIN, {"note": ""})
         if source.hub:
             rows = _local_rows(source, local) if local else _hub_rows(source.hub, staged)
             write_jsonl(staged / ROWS, (_plain(row, source.hub.get("columns")) for row in rows))
         elif local:
             for name, checksum in source.files.items():
                 (staged / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(_checked(local / name, checksum), staged / name)
+                shutil.copyfile(_checked(local / source.folder / name, checksum), staged / name)
         else:
             _download(source, staged)
         shutil.rmtree(out, ignore_errors=True)
@@ -63,12 +64,11 @@ def _checked(path: Path, checksum: str) -> Path:
     return path
 
 
-def _local_rows(source: Source, folder: Path) -> Iterable[Any]:
+def _local_rows(source: Source, data_dir: Path) -> Iterable[Any]:
     """The split as one file in the Hub's columns, or the archive that the source lists."""
-    split = source.hub["split"]
-    for path in (folder / f"{split}.{ending}" for ending in ("parquet", "jsonl", "json")):
-        if path.is_file():
-            return (row for _, row in read_rows(path))
+    folder, split = data_dir / source.folder, source.hub["split"]
+    for path in source.local_rows(data_dir):
+        return (row for _, row in read_rows(path))
     for name, checksum in source.files.items():
         with zipfile.ZipFile(_checked(folder / name, checksum)) as archive:
             member = next(name for name in archive.namelist() if name.endswith(".json"))

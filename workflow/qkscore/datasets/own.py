@@ -23,7 +23,7 @@ def load(recipe: Recipe) -> Parts:
     for item in items:
         if item.answer is None and (not item.labels or None in item.labels):
             raise QKScoreError(f"{item.place}: no 'answer', which calibrating and evaluating need")
-        if recipe.task == "solutions" and not item.solutions and "samples" not in options:
+        if recipe.task == "solutions" and not item.solutions and "sampled" not in options:
             raise QKScoreError(
                 f"{item.place}: no solutions; give some, or set 'samples' to write them"
             )

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from qkscore.files import RESOURCES, read_yaml
 
 ROWS = "rows.jsonl"  # what a Hub dataset is saved as
-ORIGIN = "origin.json"  # beside it: the commit that it was read at
+ORIGIN = "origin.json"  # in every download: a note on where it came from, such as a commit
 FAMILIES = {
     "modus_ponens": "Modus ponens",
     "distractors": "Distractors",
@@ -30,6 +31,18 @@ class Source:
     files: Mapping[str, str] = field(default_factory=dict)  # path under `url` → SHA-256
     hub: Mapping[str, object] = field(default_factory=dict)  # id, revision, split, columns
     vocabulary: str | None = None
+
+    @property
+    def home(self) -> tuple[object, ...]:
+        """All that decides what is downloaded."""
+        return self.folder, self.url, self.files, self.hub
+
+    def local_rows(self, data_dir: Path) -> list[Path]:
+        """The file under `data_dir` that stands in for a Hub dataset, if there is one."""
+        if not self.hub:
+            return []
+        names = (f"{self.hub['split']}.{ending}" for ending in ("parquet", "jsonl", "json"))
+        return [path for name in names if (path := data_dir / self.folder / name).is_file()][:1]
 
 
 SOURCES = {name: Source(**entry) for name, entry in read_yaml(RESOURCES / "sources.yaml").items()}

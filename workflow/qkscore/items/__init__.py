@@ -8,8 +8,6 @@ from typing import Any, ClassVar, Literal
 
 from qkscore.files import write_jsonl
 
-Task = Literal["logic", "choice", "solutions"]
-TASKS: tuple[Task, ...] = ("logic", "choice", "solutions")
 SPLITS = ("calibration", "evaluation")
 
 # What became of a generated text: an answer was read, or why none was.
@@ -19,7 +17,7 @@ STATUSES: tuple[Status, ...] = ("answered", "truncated", "unparsable", "timeout"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Item:
-    task: ClassVar[Task]
+    task: ClassVar[str]
     id: str = ""
     group: str | None = None
     split: str | None = None
@@ -53,7 +51,7 @@ class Item:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LogicItem(Item):
-    task: ClassVar[Task] = "logic"
+    task: ClassVar[str] = "logic"
     context: str
     statement: str
     answer: bool | None = None
@@ -69,7 +67,7 @@ class LogicItem(Item):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ChoiceItem(Item):
-    task: ClassVar[Task] = "choice"
+    task: ClassVar[str] = "choice"
     question: str
     options: tuple[str, ...]
     answer: str | None = None  # a letter
@@ -107,7 +105,7 @@ class Solution:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SolutionsItem(Item):
-    task: ClassVar[Task] = "solutions"
+    task: ClassVar[str] = "solutions"
     problem: str
     answer: str | None = None
     solutions: tuple[Solution, ...] = ()

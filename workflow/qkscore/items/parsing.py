@@ -11,7 +11,6 @@ from qkscore.errors import QKScoreError, located, unknown
 from qkscore.items import (
     SPLITS,
     STATUSES,
-    TASKS,
     ChoiceItem,
     Item,
     LogicItem,
@@ -21,6 +20,7 @@ from qkscore.items import (
 )
 from qkscore.items.rows import column_name, read_rows
 from qkscore.items.values import AnswerFormat, is_letter, option_letter, sequence, text, truth
+from qkscore.tasks import TASKS
 
 MAX_OPTIONS = 26
 MAX_SOLUTIONS = 256

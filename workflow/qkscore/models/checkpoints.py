@@ -1,6 +1,5 @@
 """From a model's name to files on disk and the exact revision that they are."""
 
-import hashlib
 import os
 import re
 from dataclasses import asdict, dataclass
@@ -8,11 +7,12 @@ from pathlib import Path
 
 from qkscore.errors import QKScoreError, first_line
 from qkscore.files import read_json, write_json
-from qkscore.hashing import digest
+from qkscore.hashing import digest, file_hash
 from qkscore.store import Store
 
 # Weights as safetensors, config and tokenizer. Pickles and Python files are never fetched.
 FILE_PATTERNS = ("model*.safetensors", "*.json", "*.txt", "*.model", "*.jinja")
+_PART_OF_A_MODEL = re.compile(r"\.safetensors$|config|token|vocab|merges|template|index")
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,20 @@ class Checkpoint:
             pin = read_json(path)
             if not isinstance(pin, dict) or pin.keys() != {"model", "revision"}:
                 raise QKScoreError(f"{path}: not a model; give the folder that holds it")
-            return cls.resolve(pin["model"], pin["revision"], store)
+            return cls.pinned(pin["model"], pin["revision"], store)
         if path.is_dir():
             return cls(str(path.resolve()), _folder_revision(path, store))
         return cls(str(model), _download(str(model), revision).name)
+
+    @classmethod
+    def pinned(cls, model: str, revision: str, store: Path | None = None) -> "Checkpoint":
+        """The model at exactly this revision. A folder whose files have changed is refused."""
+        found = cls.resolve(model, revision, store)
+        if found.revision != revision:
+            raise QKScoreError(
+                f"{model}: its files have changed since it was pinned; run the workflow again"
+            )
+        return found
 
     @property
     def folder(self) -> Path:
@@ -44,8 +54,21 @@ class Checkpoint:
         write_json(path, asdict(self))
 
 
-def model_files(folder: Path) -> list[Path]:
-    return sorted({path for pattern in FILE_PATTERNS for path in folder.glob(pattern)})
+def folder_stamp(folder: Path) -> str:
+    """Changes whenever the checkpoint's files do, without reading them."""
+    return digest({path.name: _stamp(path) for path in _model_files(folder)})
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    """A copy can keep a file's size and date, but no program can set its change time."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _model_files(folder: Path) -> list[Path]:
+    """A user's items or probe may be saved beside the model without being part of it."""
+    files = {path for pattern in FILE_PATTERNS for path in folder.glob(pattern)}
+    return sorted(path for path in files if _PART_OF_A_MODEL.search(path.name))
 
 
 def _folder_revision(folder: Path, root: Path | None) -> str:
@@ -53,17 +76,10 @@ def _folder_revision(folder: Path, root: Path | None) -> str:
         raise QKScoreError(f"{folder}: no config.json, so not a model checkpoint")
     known = Store("file-hashes", "sha256", root)
     hashes = {}
-    for path in model_files(folder):
-        # A user's items or probe may be saved beside the model without changing it.
-        if path.suffix != ".safetensors" and not re.search(
-            "config|token|vocab|merges|template|index", path.name
-        ):
-            continue
-        status = path.stat()
-        key = digest(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    for path in _model_files(folder):
+        key = digest(str(path.resolve()), *_stamp(path))
         if (value := known.get(key)) is None:
-            with path.open("rb") as file:
-                value = hashlib.file_digest(file, "sha256").digest()
+            value = file_hash(path)
             known.put({key: value})
         hashes[path.name] = value.hex()
     return f"local-{digest(hashes)}"

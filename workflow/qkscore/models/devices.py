@@ -24,15 +24,14 @@ def visible_gpus() -> list[str]:
 
 
 @contextmanager
-def claim_gpus(count: int) -> Iterator[None]:
+def claim_gpus(count: int | None) -> Iterator[None]:
     """Wait for `count` free GPUs, or all there are, and hide the rest before CUDA starts."""
     from filelock import FileLock, Timeout
 
-    names = visible_gpus()
-    count = min(count, len(names))
-    if not names:
+    if count is None or not (names := visible_gpus()):
         yield
         return
+    count = min(count, len(names))
     # Under SLURM each job numbers its own devices from zero.
     scope = os.environ.get("SLURM_JOB_ID", "local")
     folder = Path(tempfile.gettempdir()) / f"qkscore-gpus-{getpass.getuser()}-{scope}"

@@ -1,1 +1,50 @@
-"""The workflow's steps. `qkscore step NAME SPEC` calls `NAME.run` with the JSON spec's fields."""
+"""The workflow's steps. `run` in the module NAME is the rule NAME's command, `qkscore NAME`.
+
+These are the options that several of them share.
+"""
+
+from pathlib import Path
+from typing import Annotated, NamedTuple, TypeVar
+
+import typer
+
+from qkscore.errors import QKScoreError
+from qkscore.tasks import SetName
+
+
+class Shard(NamedTuple):
+    number: int  # from zero
+    total: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        number, _, total = text.partition("/")
+        if not (number.isdecimal() and total.isdecimal() and 1 <= int(number) <= int(total)):
+            raise QKScoreError(f"--shard {text}: expected I/N with I from 1 to N, such as 2/4")
+        return cls(int(number) - 1, int(total))
+
+
+T = TypeVar("T")
+Option = Annotated[T, typer.Option()]
+Sets = Annotated[list[SetName], typer.Option(parser=SetName.parse, metavar="SETUP.VIEW")]
+GeneratorFile = Annotated[Path, typer.Option(help="A YAML file that says which model writes.")]
+StoreFolder = Annotated[Path | None, typer.Option(help="Where finished model work is kept.")]
+Budget = Annotated[int, typer.Option(min=0, help="Tokens to a forward pass; 0 chooses.")]
+Gpus = Annotated[
+    int | None, typer.Option(min=0, help="Wait for this many free GPUs, and use only those.")
+]
+ShardOption = Annotated[
+    Shard | None,
+    typer.Option(
+        parser=Shard.parse,
+        metavar="I/N",
+        help="Do the I-th of N shares and only store it; a run without this option gathers them.",
+    ),
+]
+
+
+def assignments(words: list[str]) -> dict[str, str]:
+    """From the values of an option such as `--columns answer=label id=key`."""
+    if bare := [word for word in words if "=" not in word]:
+        raise QKScoreError(f"{bare[0]!r}: expected NAME=VALUE")
+    return dict(word.split("=", 1) for word in words)

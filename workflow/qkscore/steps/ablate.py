@@ -1,6 +1,3 @@
-"""Read the baseline under every ablation of every set, with one load of the model."""
-
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,53 +7,71 @@ from qkscore.analysis.frames import read_frame
 from qkscore.analysis.heads import calibration_matrix
 from qkscore.items.parsing import read_items
 from qkscore.items.splits import first_of_each
-from qkscore.models.ablation import ablate
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.extraction import ItemSet
-from qkscore.models.loading import Model
+from qkscore.models.devices import claim_gpus
 from qkscore.progress import progress
 from qkscore.prompts import Prompt
 from qkscore.scores import FORMAT_VERSION, write_arrays
+from qkscore.steps import Budget, Gpus, Option, Sets, StoreFolder
+from qkscore.tasks import SetName
 
 
 def run(
-    checkpoint: str,
-    dtype: str,
-    sets: Sequence[dict[str, str]],
-    sizes: Sequence[int],
-    draws: int,
-    evaluation: int | None,
-    seed: int,
-    out: str,
-    budget: int | None = None,
+    model: Option[str],
+    sets: Sets,
+    datasets: Option[list[str]],
+    items: Option[list[Path]],
+    heads: Option[list[Path]],
+    prompts: Option[list[Path]],
+    sizes: Option[list[int]],
+    draws: Option[int],
+    seed: Option[int],
+    out: Option[Path],
+    evaluation: Option[int | None] = None,
+    dtype: Option[str] = "auto",
+    budget: Budget = 0,
+    gpus: Gpus = None,
+    store: StoreFolder = None,
 ) -> None:
-    model = Model(Checkpoint.resolve(checkpoint), dtype=dtype)
-    frames = {path: read_frame(Path(path)) for path in {entry["heads"] for entry in sets}}
-    with progress("Ablating sets", len(sets)) as advance:
-        for number, entry in enumerate(sets):
-            setup, variant = entry["name"].split(".")
-            frame = frames[entry["heads"]]
-            accuracy = calibration_matrix(
-                frame[(frame.setup == setup) & (frame.variant == variant)]
-            )[0]
-            names, chosen = zip(*conditions(accuracy, sizes, draws, seed), strict=True)
-            heads = [[divmod(index, model.heads.count) for index in indices] for indices in chosen]
-            items = first_of_each(read_items(entry["items"], "logic"), {"evaluation": evaluation})
-            item_set = ItemSet(items, Prompt.load("logic", entry["prompt"]))
-            results = ablate(model, item_set, heads, budget)
+    """Read the baseline with the best heads, and random ones, switched off.
+
+    --datasets, --items, --heads and --prompts have a value for each of --sets.
+    """
+    with claim_gpus(gpus), progress("Ablating sets", len(sets)) as advance:
+        from qkscore.models.ablation import ablate
+        from qkscore.models.extraction import ItemSet
+        from qkscore.models.loading import Model
+
+        loaded = Model(Checkpoint.resolve(model, store=store), dtype=dtype)
+        every = zip(sets, datasets, items, heads, prompts, strict=True)
+        for order, (name, dataset, folder, accuracies, prompt) in enumerate(every):
+            chosen = conditions(_calibration_accuracy(accuracies, name), sizes, draws, seed)
+            silenced = [[divmod(n, loaded.heads.count) for n in indices] for _, indices in chosen]
+            own = read_items(name.items_in(folder), "logic")
+            evaluated = first_of_each(own, {"evaluation": evaluation})
+            item_set = ItemSet(evaluated, Prompt.load("logic", prompt))
+            results = ablate(loaded, item_set, silenced, budget, store)
             meta = {
                 "format": "qkscore.ablation",
                 "format_version": FORMAT_VERSION,
-                "heads": heads,
-                "order": number,
-                **model.identity,
-                "dataset": entry["dataset"],
-                "setup": setup,
-                "variant": variant,
+                "heads": silenced,
+                "order": order,
+                **loaded.identity,
+                "dataset": dataset,
+                "setup": name.setup,
+                "variant": name.view,
             }
-            arrays = {name: getattr(results[0], name) for name in ("id", "label", "group")} | {
+            arrays = {key: getattr(results[0], key) for key in ("id", "label", "group")} | {
                 "logprob": np.stack([scores.logprob for scores in results]),
-                "condition": np.array(names),
+                "condition": np.array([condition for condition, _ in chosen]),
             }
-            write_arrays(Path(out) / f"{entry['dataset']}.{entry['name']}.npz", meta, arrays)
+            write_arrays(out / f"{dataset}.{name}.npz", meta, arrays)
             advance(1)
+
+
+def _calibration_accuracy(heads: Path, name: SetName) -> np.ndarray:
+    frame = read_frame(heads)
+    (accuracy,) = calibration_matrix(
+        frame[(frame.setup == name.setup) & (frame.variant == name.view)]
+    )
+    return np.asarray(accuracy)

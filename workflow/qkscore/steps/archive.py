@@ -1,22 +1,19 @@
-"""Pack what the tables are made from, with a config that builds them from it."""
-
 import io
 import tarfile
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from qkscore.files import atomic
+from qkscore.files import as_yaml, atomic, read_yaml
+from qkscore.steps import Option
 
 
-def run(members: list[str], config: dict[str, Any], config_path: str, out: str) -> None:
-    text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True).encode()
-    with atomic(Path(out)) as scratch, tarfile.open(scratch, "w:gz", compresslevel=1) as archive:
-        entry = tarfile.TarInfo(config_path)
+def run(config: Option[Path], members: Option[list[Path]], out: Option[Path]) -> None:
+    """Pack what the tables are made from, with an archived.yaml that builds them from it."""
+    text = as_yaml(read_yaml(config) | {"archived": True}).encode()
+    with atomic(out) as scratch, tarfile.open(scratch, "w:gz", compresslevel=1) as archive:
+        entry = tarfile.TarInfo(str(config.with_name("archived.yaml")))
         entry.size = len(text)
         archive.addfile(entry, io.BytesIO(text))
-        for member in members:
+        for member in sorted(set(members)):
             archive.add(member, filter=_anonymous)
 
 

@@ -1,13 +1,12 @@
-"""Save what the word-cue classifier picks, so that the audit never needs the items' text."""
-
 from pathlib import Path
 
 from qkscore.analysis.cues import word_cue_choices
 from qkscore.files import write_json
 from qkscore.items.parsing import read_items
+from qkscore.steps import Option, Sets
 
 
-def run(task: str, files: dict[str, str], out: str) -> None:
-    write_json(
-        Path(out), {name: word_cue_choices(read_items(path, task)) for name, path in files.items()}
-    )
+def run(items: Option[Path], sets: Sets, task: Option[str], out: Option[Path]) -> None:
+    """Save what the word-cue classifier picks, so that the audit never needs the items' text."""
+    picks = {str(name): word_cue_choices(read_items(name.items_in(items), task)) for name in sets}
+    write_json(out, picks)

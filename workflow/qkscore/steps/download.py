@@ -1,13 +1,17 @@
-"""Fetch a dataset's files."""
-
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from qkscore.datasets.download import fetch
 from qkscore.datasets.sources import SOURCES
+from qkscore.steps import Option, assignments
 
 
-def run(source: str, hub: dict[str, Any] | None, data_dir: str | None, out: str) -> None:
-    known = replace(SOURCES[source], hub=hub) if hub else SOURCES[source]
-    fetch(known, Path(out), Path(data_dir).expanduser() if data_dir else None)
+def run(
+    source: Option[str],
+    out: Option[Path],
+    hub: Option[list[str] | None] = None,
+    data_dir: Option[Path | None] = None,
+) -> None:
+    """Fetch a source's files. --hub has the id=…, split=… and so on of a user's Hub dataset."""
+    known = replace(SOURCES[source], hub=assignments(hub)) if hub else SOURCES[source]
+    fetch(known, out, data_dir.expanduser() if data_dir else None)

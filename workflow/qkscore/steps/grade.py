@@ -1,27 +1,34 @@
-"""Grade solutions, settle their split, and pose those to verify as true-or-false items."""
-
+import sys
+from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
-from qkscore.files import read_json, write_json
-from qkscore.generation.backends import open_generator
-from qkscore.grading.grade import grade
-from qkscore.items import write_items
-from qkscore.items.splits import first_of_each, split_ids, stratify
-from qkscore.items.verdicts import verdict_items
+import typer
+
+from qkscore.files import check_outputs
 
 
 def run(
-    items: str, splits: str, model: dict[str, Any] | None, verified: int, out: str, settled: str
+    items: Annotated[Path, typer.Option(help="JSON Lines, JSON, CSV, TSV or Parquet.")],
+    out: Annotated[Path, typer.Option(help="The .jsonl file to write.")],
+    judge: Annotated[str | None, typer.Option(help="A model to judge free-form answers.")] = None,
+    regrade: Annotated[
+        bool, typer.Option("--regrade", help="Replace the labels that are there.")
+    ] = False,
+    timeout: Annotated[float, typer.Option(min=0.1, help="Seconds for one comparison.")] = 5.0,
 ) -> None:
-    problems = grade(
-        Path(items) / "all.paper.jsonl", judge=open_generator(model) if model else None
+    """Fill in each solution's "correct"."""
+    from qkscore.generation.backends import open_generator
+    from qkscore.grading.grade import grade
+    from qkscore.items import write_items
+
+    check_outputs([out], [items])
+    generator = open_generator({"name": judge, "checkpoint": judge}) if judge else None
+    problems = grade(items, judge=generator, regrade=regrade, timeout=timeout)
+    write_items(out, problems)
+    counts = Counter(
+        "right" if s.correct else "wrong" if s.status == "answered" else s.status
+        for problem in problems
+        for s in problem.solutions
     )
-    drawn = read_json(Path(splits))
-    if "ids" not in drawn["sets"]["all.paper"]:
-        problems = stratify(problems, drawn["seed"])
-    write_json(Path(settled), {"seed": drawn["seed"], "ids": split_ids(problems)})
-    write_items(Path(out) / "all.paper.jsonl", problems)
-    for view, sides in (("self_check", ["evaluation"]), ("forced", ["calibration", "evaluation"])):
-        chosen = first_of_each(problems, dict.fromkeys(sides, verified))
-        write_items(Path(out) / f"all.{view}.jsonl", verdict_items(chosen))
+    print(", ".join(f"{count} {name}" for name, count in counts.most_common()), file=sys.stderr)

@@ -1,5 +1,3 @@
-"""Measure every head on every set of a dataset, and note where the scores came from."""
-
 from pathlib import Path
 
 import pandas as pd
@@ -8,14 +6,15 @@ from qkscore.analysis.calibration import load_labelled
 from qkscore.analysis.frames import write_frame
 from qkscore.analysis.heads import head_accuracies
 from qkscore.files import write_json
+from qkscore.steps import Option, Sets
 
 
-def run(scores: str, sets: list[str], heads: str, provenance: str) -> None:
+def run(scores: Option[Path], sets: Sets, out: Option[Path], provenance: Option[Path]) -> None:
+    """Measure every head on every set, and note where the scores came from."""
     frames, metas = [], {}
     for name in sets:
-        loaded = load_labelled(Path(scores) / f"{name}.npz")
-        setup, variant = name.split(".")
-        frames.append(head_accuracies(loaded).assign(setup=setup, variant=variant))
-        metas[name] = loaded.meta
-    write_frame(Path(heads), pd.concat(frames))
-    write_json(Path(provenance), metas)
+        loaded = load_labelled(name.scores_in(scores))
+        frames.append(head_accuracies(loaded).assign(setup=name.setup, variant=name.view))
+        metas[str(name)] = loaded.meta
+    write_frame(out, pd.concat(frames))
+    write_json(provenance, metas)

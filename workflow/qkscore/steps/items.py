@@ -1,8 +1,8 @@
-"""Load or generate a dataset, split it, and save its sets with their split ids."""
-
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from qkscore.datasets import Recipe
 from qkscore.datasets.sources import ORIGIN, SOURCES
@@ -10,28 +10,62 @@ from qkscore.errors import located
 from qkscore.files import read_json, write_json
 from qkscore.items import Item, write_items
 from qkscore.items.splits import premise_hash, shuffle_options, split_ids, split_items
+from qkscore.steps import Option, assignments
+from qkscore.tasks import TASKS, SetName
 
 
-def run(name: str, recipe: dict[str, Any], folder: str, out: str, splits: str) -> None:
-    asked = Recipe(**recipe, folder=Path(folder))
-    load = import_module(f"qkscore.datasets.{SOURCES[asked.source].module}").load
+def run(
+    dataset: Option[str],
+    source: Option[str],
+    task: Option[str],
+    setups: Option[list[str]],
+    variants: Option[list[str]],
+    seed: Option[int],
+    out: Option[Path],
+    splits: Option[Path],
+    calibration: Option[float] = Recipe.calibration,
+    evaluation: Option[int | None] = None,
+    download: Option[Path | None] = None,
+    file: Option[Path | None] = None,
+    wrong_options: Option[Path | None] = None,
+    columns: Option[list[str] | None] = None,
+    answer_format: Option[str | None] = None,
+    sampled: Annotated[bool, typer.Option("--sampled", help="A model will solve it.")] = False,
+    per_scheme: Option[int | None] = None,
+    evaluation_composed: Option[int | None] = None,
+) -> None:
+    """Load or generate a dataset, split it, and save its sets and their split ids."""
+    particular = {
+        "path": file,
+        "wrong_options": wrong_options,
+        "columns": assignments(columns or []),
+        "answer_format": answer_format,
+        "sampled": sampled,
+        "per_scheme": per_scheme,
+        "evaluation_composed": evaluation_composed,
+    }
+    options = {key: value for key, value in particular.items() if value}
+    folder = download or Path()
+    recipe = Recipe(source, task, setups, variants, calibration, evaluation, seed, folder, options)
+    load = import_module(f"qkscore.datasets.{SOURCES[source].module}").load
     sets = {}
-    with located(f"dataset {name}"):
-        for setup, variant, items in load(asked):
-            split = split_items(items, asked.calibration, asked.evaluation, asked.seed)
-            write_items(Path(out) / f"{setup}.{variant}.jsonl", split)
-            if asked.task == "choice":
-                write_items(Path(out) / f"{setup}.shuffled.jsonl", map(shuffle_options, split))
-            sets[f"{setup}.{variant}"] = _record(split, len(items), items[0].split is not None)
-    notes = [asked.options.get("wrong_options"), Path(folder) / ORIGIN]
-    note = " ".join(read_json(Path(p))["note"] for p in notes if p and Path(p).is_file())
-    write_json(Path(splits), {"seed": asked.seed, "note": note, "sets": sets})
+    with located(f"dataset {dataset}"):
+        for setup, variant, items in load(recipe):
+            name, split = SetName(setup, variant), split_items(items, calibration, evaluation, seed)
+            write_items(name.items_in(out), split)
+            if "shuffled" in TASKS[task].views:
+                write_items(SetName(setup, "shuffled").items_in(out), map(shuffle_options, split))
+            settled = not TASKS[task].graded or items[0].split is not None
+            sets[str(name)] = _record(split, len(items), settled)
+    noted = [wrong_options, download / ORIGIN if download else None]
+    note = " ".join(read_json(path)["note"] for path in noted if path).strip()
+    write_json(splits, {"seed": seed, "note": note, "sets": sets})
 
 
-def _record(split: list[Item], available: int, given: bool) -> dict[str, Any]:
+def _record(split: list[Item], available: int, settled: bool) -> dict[str, Any]:
     ids = split_ids(split)
     sizes = {"available": available} | {side: len(names) for side, names in ids.items()}
-    if split[0].task == "solutions" and not given:
+    if not settled:
         return {"sizes": sizes}  # which problem goes where is settled after grading
     premises = {side: sorted({premise_hash(i) for i in split if i.split == side}) for side in ids}
     return {"sizes": sizes, "ids": ids, "premises": premises}

@@ -1,29 +1,36 @@
-"""Sample solutions."""
-
 from pathlib import Path
-from typing import Any
 
 from qkscore.files import write_json
 from qkscore.generation import Sampling
-from qkscore.generation.backends import open_generator
-from qkscore.generation.tasks import solve
+from qkscore.generation.backends import generator_from
 from qkscore.items import write_items
 from qkscore.items.parsing import read_items
+from qkscore.steps import GeneratorFile, Gpus, Option, ShardOption, StoreFolder
+from qkscore.tasks import WHOLE
+from qkscore.writing import solve
 
 
 def run(
-    model: dict[str, Any],
-    items: str,
-    out: str,
-    samples: int,
-    step_by_step: bool,
-    sampling: dict[str, Any],
-    shard: tuple[int, int] | None = None,
+    generator: GeneratorFile,
+    items: Option[Path],
+    request: Option[str],
+    samples: Option[int],
+    max_tokens: Option[int],
+    temperature: Option[float],
+    top_p: Option[float],
+    seed: Option[int],
+    out: Option[Path],
+    gpus: Gpus = None,
+    shard: ShardOption = None,
+    store: StoreFolder = None,
 ) -> None:
-    problems = read_items(Path(items) / "all.paper.jsonl", "solutions")
-    writer, settings = open_generator(model), Sampling(**sampling)
-    own = problems[shard[0] :: shard[1]] if shard else problems
-    solved = solve(own, samples, step_by_step, writer, settings)
-    if not shard:
-        write_items(Path(out) / "all.paper.jsonl", solved)
-        write_json(Path(out) / "settings.json", writer.record(settings))
+    """Sample solutions. --request names a text in resources/requests.yaml."""
+    problems = read_items(WHOLE.items_in(items), "solutions")
+    sampling = Sampling(max_tokens, temperature, top_p, seed)
+    if shard:
+        problems = problems[shard.number :: shard.total]
+    with generator_from(generator, gpus, store) as write:
+        solved = solve(problems, samples, request, write, sampling)
+        if not shard:
+            write_items(WHOLE.items_in(out), solved)
+            write_json(out / "settings.json", write.record(sampling))

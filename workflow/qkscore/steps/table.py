@@ -1,18 +1,51 @@
-"""Make one table or figure."""
-
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-from qkscore.errors import located
+from qkscore.errors import QKScoreError, located
+from qkscore.files import read_yaml
+from qkscore.steps import Option
+from qkscore.study.catalogue import tables_of
+from qkscore.study.config import Study, check_names
 from qkscore.tables.inputs import Inputs
 from qkscore.tables.rendering import save
 
+Files = Option[list[Path] | None]
+
 
 def run(
-    kind: str, about: dict[str, Any], options: dict[str, Any], outputs: dict[str, str], **shown: Any
+    name: Option[str],
+    config: Option[Path],
+    out: Option[list[Path]],
+    provenance: Files = None,
+    splits: Files = None,
+    heads: Files = None,
+    results: Files = None,
+    methods: Files = None,
+    audit: Files = None,
+    ablations: Files = None,
 ) -> None:
-    inputs = Inputs(**shown)
-    with located(kind):
-        result = import_module(f"qkscore.tables.{kind}").make(inputs, **options)
-    save(result, kind, about, inputs, {ending: Path(path) for ending, path in outputs.items()})
+    """Make one table or figure, in the formats that the endings of --out name.
+
+    Files of one kind come in the config's order, by model and then by dataset.
+    """
+    tables = {table.name: table for table in tables_of(Study(read_yaml(config)))}
+    check_names("table", [name], tables)
+    table = tables[name]
+    given = {
+        "provenance": provenance or [],
+        "splits": splits or [],
+        "heads": heads or [],
+        "results": results or [],
+        "methods": methods or [],
+        "audit": audit or [],
+        "ablations": ablations or [],
+    }
+    with located(name):
+        files = {}
+        for kind, paths in given.items():
+            if len(paths) != len(subjects := table.reads(kind)):
+                raise QKScoreError(f"--{kind} has {len(paths)} files, and needs {len(subjects)}")
+            files[kind] = dict(zip(subjects, paths, strict=True))
+        inputs = Inputs(files, **table.labels)
+        result = import_module(f"qkscore.tables.{table.kind}").make(inputs, **table.options)
+    save(result, table.kind, table.about, inputs, {path.suffix[1:]: path for path in out})

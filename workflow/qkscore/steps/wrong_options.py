@@ -1,27 +1,28 @@
-"""Have a model write wrong options for the open questions of HLE."""
-
 from pathlib import Path
-from typing import Any
 
 from qkscore.datasets.hle import WRONG_OPTIONS, questions
 from qkscore.files import write_json
 from qkscore.generation import Sampling
-from qkscore.generation.backends import open_generator
-from qkscore.generation.tasks import wrong_options
+from qkscore.generation.backends import generator_from
+from qkscore.steps import GeneratorFile, Gpus, Option, StoreFolder
+from qkscore.writing import wrong_options
 
 
-def run(model: dict[str, Any], folder: str, seed: int, out: str, max_tokens: int) -> None:
-    asked = {q.id: (q.text, q.answer) for q in questions(Path(folder)) if q.wrong is None}
-    writer, sampling = open_generator(model), Sampling(max_tokens, 0.7, 0.9, seed)
-    options = wrong_options(asked, WRONG_OPTIONS, writer, sampling)
+def run(
+    generator: GeneratorFile,
+    download: Option[Path],
+    max_tokens: Option[int],
+    seed: Option[int],
+    out: Option[Path],
+    gpus: Gpus = None,
+    store: StoreFolder = None,
+) -> None:
+    """Have a model write wrong options for the open questions of HLE."""
+    asked = {q.id: (q.text, q.answer) for q in questions(download) if q.wrong is None}
+    sampling = Sampling(max_tokens, temperature=0.7, top_p=0.9, seed=seed)
+    with generator_from(generator, gpus, store) as write:
+        options = wrong_options(asked, WRONG_OPTIONS, write, sampling)
+        settings = write.record(sampling)
     given_up = len(asked) - len(options)
-    note = f"{writer.name} wrote options for {len(options)} questions and gave up on {given_up}."
-    write_json(
-        Path(out),
-        {
-            "note": note,
-            "given_up": given_up,
-            "settings": writer.record(sampling),
-            "options": options,
-        },
-    )
+    note = f"{write.name} wrote options for {len(options)} questions and gave up on {given_up}."
+    write_json(out, {"note": note, "given_up": given_up, "settings": settings, "options": options})

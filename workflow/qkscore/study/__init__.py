@@ -1,1 +1,1 @@
-"""From a config to the jobs of a study. Imported by the Snakefile, so it needs nothing heavy."""
+"""What a config asks for. Imported by the Snakefile, so it needs nothing heavy."""

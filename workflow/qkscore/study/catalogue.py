@@ -1,13 +1,14 @@
 """Which tables and figures a study makes, and from what."""
 
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from qkscore.errors import QKScoreError, located
 from qkscore.files import RESOURCES, read_yaml
 from qkscore.study.config import Dataset, Study, check_names
-from qkscore.study.jobs import Job, step
 
 TEMPLATES = RESOURCES / "tables"
 KINDS = read_yaml(TEMPLATES / "catalogue.yaml")
@@ -16,9 +17,10 @@ Pairs = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Product:
-    """One NAME of a study. Its `kind` is its module, its template and its catalogue entry."""
+class TableEntry:
+    """One table or figure of a study. `kind` names its module, template and catalogue entry."""
 
+    study: Study
     kind: str
     pairs: Pairs  # the models and datasets that it shows
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -33,67 +35,82 @@ class Product:
         return dict(KINDS[self.kind])
 
     @property
-    def has_table(self) -> bool:
-        return (TEMPLATES / f"{self.kind}.tex.j2").is_file()
+    def has_text(self) -> bool:
+        return not self.about.get("figure_only", False)
 
-    def outputs(self, study: Study) -> dict[str, str]:
-        endings = ["csv", "html"] + ["tex", "md"] * self.has_table
-        endings += ["pdf", "png"] if "figure" in self.about else []
-        return {ending: study.paths.result(self.name, ending) for ending in endings}
+    @property
+    def formats(self) -> list[str]:
+        """Those for a paper."""
+        text = ["tex"] if self.has_text else []
+        return ["csv", *text, *(["pdf", "png"] if "figure" in self.about else [])]
 
-    def job(self, study: Study) -> Job:
-        inputs = {
-            getattr(study.paths, kind).format(model=model, dataset=dataset)
-            for kind in ["provenance", *self.about["reads"]]
-            for model, dataset in self.pairs
-            if (kind != "results" or study.datasets[dataset].task != "logic")
-            and (kind != "ablations" or model in self.options["ablated"])
-        }
-        inputs |= {str(path) for path in (TEMPLATES / "layouts").iterdir()}
-        inputs |= {str(TEMPLATES / f"{self.kind}.tex.j2")} if self.has_table else set()
-        inputs |= {str(RESOURCES / name) for name in self.about.get("resources", ())}
-        shown = {name: study.datasets[name] for _, name in self.pairs}
-        return step(
-            "table",
-            inputs,
-            f"tables.{self.kind}",
-            kind=self.kind,
-            about=self.about,
-            study=study.paths.study,
-            pairs=self.pairs,
-            models={
-                slug: {"name": study.models[slug].name, "id": study.models[slug].entry["id"]}
-                for slug, _ in self.pairs
-            },
-            datasets={
-                name: {
-                    "title": data.title,
-                    "source": data.kind,
-                    "task": data.task,
-                    "credit": data.source.credit,
+    @property
+    def resources(self) -> list[Path]:
+        """Its template, the layouts that all share, and any bundled data."""
+        template = [TEMPLATES / f"{self.kind}.tex.j2"] if self.has_text else []
+        data = [RESOURCES / name for name in self.about.get("resources", ())]
+        return [*template, *sorted(TEMPLATES.glob("layouts/*.j2")), *data]
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """What it calls its models and datasets."""
+        models = (self.study.models[slug] for slug, _ in self.pairs)
+        datasets = (self.study.datasets[name] for _, name in self.pairs)
+        return {
+            "models": {m.slug: {"name": m.name, "id": m.entry["id"]} for m in models},
+            "datasets": {
+                d.name: {
+                    "title": d.title,
+                    "source": d.kind,
+                    "task": d.task,
+                    "credit": d.source.credit,
                 }
-                for name, data in shown.items()
+                for d in datasets
             },
-            options=self.options,
-            outputs=self.outputs(study),
-        )
+        }
+
+    def reads(self, kind: str) -> Pairs:
+        """The model and dataset of each file of this kind; empty for one that it does not have."""
+        if kind not in self.about["reads"]:
+            return []
+        if kind == "splits":
+            return list(dict.fromkeys(("", dataset) for _, dataset in self.pairs))
+        if kind == "ablations":
+            return [(model, "") for model in self.options["ablated"]]
+        if kind == "results":
+            return [pair for pair in self.pairs if self.study.datasets[pair[1]].task != "logic"]
+        return self.pairs
 
 
-def products(study: Study) -> list[Product]:
+def tables_of(study: Study) -> list[TableEntry]:
     """Every table that has data. Those that need choices are made where the config makes them."""
     chosen = study.config.get("tables", {})
     found = list(_automatic(study))
     for kind, make in _CONFIGURED.items():
         if kind in chosen or kind == "logic_transfer":
             with located(f"tables.{kind}"):
-                product = make(study, chosen.get(kind, {}))
-                if kind in chosen and not product.pairs:
+                table = make(study, chosen.get(kind, {}))
+                if kind in chosen and not table.pairs:
                     raise QKScoreError("no model reads all the datasets that it needs")
-                found.append(product)
-    return [product for product in found if product.pairs]
+                found.append(table)
+    return [table for table in found if table.pairs]
 
 
-def _automatic(study: Study) -> Iterator[Product]:
+def set_aside(names: Iterable[str], pages: Path, tables: Path, aside: Path) -> None:
+    """Move away what an earlier config made, unless it has one of these names.
+
+    Each table has a page, which tells it from a file that a user has put among them.
+    """
+    for name in {page.stem for page in pages.glob("*.html")} - set(names):
+        made = [tables / f"{name}.{ending}" for ending in ("csv", "tex", "pdf", "png")]
+        made += [pages / f"{name}.{ending}" for ending in ("md", "html")]
+        aside.mkdir(exist_ok=True)
+        for path in filter(Path.exists, made):
+            shutil.move(path, aside / path.name)
+        print(f"The config no longer makes {name}; it is now in {aside}.")
+
+
+def _automatic(study: Study) -> Iterator[TableEntry]:
     def where(test: Callable[[Dataset], object]) -> Pairs:
         return study.pairs(name for name, data in study.datasets.items() if test(data))
 
@@ -108,27 +125,27 @@ def _automatic(study: Study) -> Iterator[Product]:
         return {"figure_models": names}
 
     depth = with_families("modus_ponens", "composed")
-    yield Product("logic_depth", depth, drawn("logic_depth", depth))
-    yield Product("logic_distractors", with_families("distractors"))
+    yield TableEntry(study, "logic_depth", depth, drawn("logic_depth", depth))
+    yield TableEntry(study, "logic_distractors", with_families("distractors"))
     mapped = where(lambda data: data.kind == "prontoqa" or (data.is_own and data.task == "logic"))
-    yield Product("head_map", mapped, drawn("head_map", mapped))
-    yield Product(
-        "dataset_sizes", [pair for name in study.datasets for pair in study.pairs([name])[:1]]
-    )
+    yield TableEntry(study, "head_map", mapped, drawn("head_map", mapped))
+    first_readers = [pair for name in study.datasets for pair in study.pairs([name])[:1]]
+    yield TableEntry(study, "dataset_sizes", first_readers)
     for name, data in study.datasets.items():
         if data.task == "choice":
-            yield Product("choice", study.pairs([name]), suffix=f"_{name}")
-    yield Product("verification", where(lambda data: data.verified))
+            yield TableEntry(study, "choice", study.pairs([name]), suffix=f"_{name}")
+    yield TableEntry(study, "verification", where(lambda data: data.verified))
     selected = where(lambda data: data.selected)
-    yield Product("selection", selected)
+    yield TableEntry(study, "selection", selected)
     readers = [model for model, _ in selected]
-    yield Product("selection_heads", [pair for pair in selected if readers.count(pair[0]) > 1])
-    yield Product("methods", study.pairs())
-    yield Product("audit", study.pairs())
+    with_another = [(model, name) for model, name in selected if readers.count(model) > 1]
+    yield TableEntry(study, "selection_heads", with_another)
+    yield TableEntry(study, "methods", study.pairs())
+    yield TableEntry(study, "audit", study.pairs())
     ablation = study.config.get("tables", {}).get("logic_ablation")
     with located("tables.logic_ablation"):
         ablated = _ablation(study, ablation).options["ablated"] if ablation else []
-    yield Product("versus_published", study.pairs(), {"ablated": ablated})
+    yield TableEntry(study, "versus_published", study.pairs(), {"ablated": ablated})
 
 
 def _logic_sets(study: Study, selectors: Iterable[str]) -> dict[str, list[str]]:
@@ -138,7 +155,7 @@ def _logic_sets(study: Study, selectors: Iterable[str]) -> dict[str, list[str]]:
     return chosen
 
 
-def _transferred(study: Study, kind: str, sources: list[str], targets: list[str]) -> Product:
+def _transferred(study: Study, kind: str, sources: list[str], targets: list[str]) -> TableEntry:
     chosen = {selector: _logic_sets(study, [selector]) for selector in sources}
     needed, wanted = study.select(sources), _logic_sets(study, targets)
     for name in needed.keys() & wanted.keys():
@@ -150,10 +167,10 @@ def _transferred(study: Study, kind: str, sources: list[str], targets: list[str]
         if study.covers(model, needed)
         and any(set(study.setups(model, target)) & set(wanted[target]) for target in wanted)
     ]
-    return Product(kind, pairs, {"sources": chosen, "targets": wanted})
+    return TableEntry(study, kind, pairs, {"sources": chosen, "targets": wanted})
 
 
-def _transfer(study: Study, options: Mapping[str, Any]) -> Product:
+def _transfer(study: Study, options: Mapping[str, Any]) -> TableEntry:
     generated = [name for name, data in study.datasets.items() if data.kind == "prontoqa"]
     sources = [options["source"]] if "source" in options else generated[:1]
     others = [
@@ -166,7 +183,7 @@ def _transfer(study: Study, options: Mapping[str, Any]) -> Product:
     )
 
 
-def _mixture(study: Study, options: Mapping[str, Any]) -> Product:
+def _mixture(study: Study, options: Mapping[str, Any]) -> TableEntry:
     return _transferred(study, "logic_mixture", options["sources"], options["targets"])
 
 
@@ -177,24 +194,24 @@ def _reading(study: Study, names: Iterable[str], wanted: Mapping[str, list[str]]
     return slugs
 
 
-def _ablation(study: Study, options: Mapping[str, Any]) -> Product:
+def _ablation(study: Study, options: Mapping[str, Any]) -> TableEntry:
     wanted = _logic_sets(study, options["setups"])
     for name in wanted:
         check_names("variant", options.get("variants", []), study.datasets[name].variants)
     able = [model.name for slug, model in study.models.items() if study.covers(slug, wanted)]
     slugs = _reading(study, options.get("models", able), wanted)
-    return Product(
-        "logic_ablation", [(slug, name) for slug in slugs for name in wanted], {"ablated": slugs}
-    )
+    pairs = [(slug, name) for slug in slugs for name in wanted]
+    return TableEntry(study, "logic_ablation", pairs, {"ablated": slugs})
 
 
-def _base_vs_instruct(study: Study, options: Mapping[str, Any]) -> Product:
+def _base_vs_instruct(study: Study, options: Mapping[str, Any]) -> TableEntry:
     wanted = _logic_sets(study, options["setups"])
     slugs = _reading(
         study, dict.fromkeys(name for pair in options["pairs"] for name in pair), wanted
     )
     pairs = [(slug, name) for slug in slugs for name in wanted]
-    return Product("base_vs_instruct", pairs, {"pairs": options["pairs"], "setups": wanted})
+    shown = {"pairs": options["pairs"], "setups": wanted}
+    return TableEntry(study, "base_vs_instruct", pairs, shown)
 
 
 _CONFIGURED = {

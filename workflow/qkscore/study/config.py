@@ -1,16 +1,15 @@
-"""A checked study: its models, its datasets, and which model reads what."""
+"""A study: its models, its datasets, and which model scores which sets."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from qkscore.datasets.sources import SOURCES, Source
 from qkscore.errors import QKScoreError, located, unknown
-from qkscore.prompts import Prompt
-from qkscore.study.layout import Layout
-from qkscore.study.schema import check_schema
+from qkscore.study.resources import RESOURCE_KEYS
+from qkscore.tasks import TASKS, VIEWS, WHOLE, SetName
 
 # Dataset keys that make sense only for some tasks or sources.
 _SAMPLING = ("samples", "chain_of_thought", "max_tokens", "temperature", "top_p")
@@ -39,6 +38,18 @@ class ModelEntry:
         name = entry.get("name") or re.sub(r"^\W+", "", Path(entry["id"]).name) or "model"
         return cls(name, re.sub(r"[^A-Za-z0-9._-]", "_", name), entry)
 
+    @property
+    def hosted(self) -> bool:
+        """Whether it only writes, through a server that runs already, and so needs no files."""
+        server = self.entry.get("server")
+        return server is not None and "command" not in server and self.entry.get("datasets") == []
+
+    @property
+    def generator(self) -> dict[str, Any]:
+        """Its settings for `open_generator`."""
+        settings = {key: self.entry[key] for key in ("id", "dtype", "server") if key in self.entry}
+        return {"name": self.name} | settings
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -63,8 +74,17 @@ class Dataset:
                 )
         check_names("setup", dataset.setups, dataset.source.setups)
         check_names("variant", dataset.variants, dataset.source.variants)
-        Prompt.load(dataset.task, dataset.prompt)
+        dataset._check_sets()
         return dataset
+
+    def _check_sets(self) -> None:
+        """A source that a user has added may name sets that no rule could make."""
+        names = [SetName(setup, variant) for setup in self.setups for variant in self.variants]
+        if not TASKS[self.task].many_sets and names != [WHOLE]:
+            raise QKScoreError(f"a {self.task} dataset can have no setups or variants")
+        for name in names:
+            if SetName.parse(str(name)).view in VIEWS:
+                raise QKScoreError(f"a variant cannot be called {name.view!r}, as a view is")
 
     @property
     def source(self) -> Source:
@@ -93,8 +113,22 @@ class Dataset:
         return list(self.entry.get("variants", self.source.variants))
 
     @property
-    def prompt(self) -> str | None:
-        return self.entry.get("prompt", self.source.prompt)
+    def prompt(self) -> str:
+        return str(self.entry.get("prompt") or self.source.prompt or TASKS[self.task].prompt)
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.entry["path"]).expanduser() if "path" in self.entry else None
+
+    @property
+    def downloaded(self) -> bool:
+        return bool(self.source.folder) or self.kind == "hub"
+
+    @property
+    def request(self) -> str:
+        """The name of the text that asks for a solution."""
+        step_by_step = self.entry.get("chain_of_thought", True)
+        return "solve_step_by_step" if step_by_step else "solve_directly"
 
     @property
     def samples(self) -> int:
@@ -119,12 +153,24 @@ class Dataset:
         return bool(self.entry.get("archive_text", not self.is_own and not self.source.gated))
 
 
+class PosedSet(NamedTuple):
+    """A set, and how a model is to read it."""
+
+    dataset: str
+    name: SetName
+    task: str
+    prompt: str
+    stage: str  # where its items come from: items, generations or graded
+
+
 class Study:
+    """From a config that fits the schema."""
+
     def __init__(self, config: Mapping[str, Any]) -> None:
-        check_schema(config)
         self.config = config
+        self.name: str = config["study"]
+        self.archived: bool = config.get("archived", False)
         self.seed: int = config.get("seed", 0)
-        self.paths = Layout(config["study"])
         self.datasets: dict[str, Dataset] = {}
         for name, entry in config["datasets"].items():
             with located(f"datasets.{name}"):
@@ -171,6 +217,64 @@ class Study:
         name = self.models[model].name
         return options is not None and name in options.get("models", [name])
 
+    def sets(self, model: str, dataset: str) -> list[PosedSet]:
+        """Every set that the model scores: each setup's variants, then the task's further views."""
+        data = self.datasets[dataset]
+        task = TASKS[data.task]
+        stage = "graded" if task.graded else "items"
+        wanted = {
+            None: True,
+            "reasoning": self.reasons(model, dataset),
+            "verification": data.verified > 0,
+        }
+        found = []
+        for setup in self.setups(model, dataset):
+            for variant in data.variants:
+                name = SetName(setup, variant)
+                found.append(PosedSet(dataset, name, data.task, data.prompt, stage))
+            found += [
+                PosedSet(
+                    dataset,
+                    SetName(setup, view_name),
+                    view.task or data.task,
+                    view.prompt or data.prompt,
+                    "generations" if view.only_for == "reasoning" else stage,
+                )
+                for view_name, view in task.views.items()
+                if wanted[view.only_for]
+            ]
+        return found
+
+    def ablated_sets(self, model: str) -> list[PosedSet]:
+        options = self.config["tables"]["logic_ablation"]
+        found = []
+        for dataset, setups in self.select(options["setups"]).items():
+            scored = {posed.name: posed for posed in self.sets(model, dataset)}
+            variants = options.get("variants", self.datasets[dataset].variants[:1])
+            found += [scored[SetName(setup, variant)] for variant in variants for setup in setups]
+        return found
+
+    def selection_sources(self, model: str, dataset: str) -> list[str]:
+        """The datasets on which to choose a head that selects among this one's solutions."""
+        read = [name for name in self.datasets if self.setups(model, name)]
+        selected = [name for name in read if self.datasets[name].selected]
+        return selected if dataset in selected else []
+
+    def shareable_generations(self) -> list[tuple[str, str]]:
+        return [
+            (model, name)
+            for model, name in self.pairs()
+            if self.datasets[name].shareable
+            and (self.datasets[name].samples or self.reasons(model, name))
+        ]
+
+    def portable_config(self) -> dict[str, Any]:
+        """The config without what belongs to the machine that does the model work."""
+        return _without(self.config, "data_dir") | {
+            "models": [_without(m, "server", *RESOURCE_KEYS) for m in self.config["models"]],
+            "datasets": {n: _without(data.entry, "prompt") for n, data in self.datasets.items()},
+        }
+
     def covers(self, model: str, wanted: Mapping[str, list[str]]) -> bool:
         return all(set(setups) <= set(self.setups(model, name)) for name, setups in wanted.items())
 
@@ -180,6 +284,10 @@ class Study:
         return [
             (model, name) for model in self.models for name in names if self.setups(model, name)
         ]
+
+
+def _without(entry: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key not in keys}
 
 
 def check_names(kind: str, names: Iterable[str], known: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 DEFAULTS = {"gpus": 1, "threads": 4, "mem_mb": 16000, "runtime": 240, "budget": 0}
+RESOURCE_KEYS = (*DEFAULTS, "max_gpus")
 
 
 def request(entry: Mapping[str, Any], name: str, attempt: int) -> int:

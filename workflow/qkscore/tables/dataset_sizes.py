@@ -5,6 +5,7 @@ import pandas as pd
 from qkscore.tables import Result
 from qkscore.tables.grid import grids, with_levels
 from qkscore.tables.inputs import Inputs
+from qkscore.tasks import SetName
 
 COUNTS = ["available", "calibration", "evaluation"]
 
@@ -13,15 +14,15 @@ def make(inputs: Inputs) -> Result:
     rows = []
     for dataset, about in inputs.datasets.items():
         splits = inputs.splits(dataset)
-        for name, entry in splits["sets"].items():
-            setup, variant = name.split(".")
+        for key, entry in splits["sets"].items():
+            name = SetName.parse(key)
             note = splits["note"].rstrip(".") or None
             rows.append(
                 {
                     "dataset": dataset,
                     "title": about["title"],
-                    "setup": setup,
-                    "variant": variant,
+                    "setup": name.setup,
+                    "variant": name.view,
                     **entry["sizes"],
                     "seed": splits["seed"],
                     "note": note,

@@ -1,6 +1,7 @@
 """The calibration results that one table may read, labelled by model and dataset."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,28 +9,23 @@ from typing import Any
 import pandas as pd
 
 from qkscore.analysis.frames import read_frame
+from qkscore.errors import QKScoreError
 from qkscore.files import read_json
 from qkscore.hashing import digest
-from qkscore.study.layout import Layout
+from qkscore.tasks import TASKS
 
 
+@dataclass
 class Inputs:
-    def __init__(
-        self,
-        study: str,
-        pairs: Sequence[Sequence[str]],
-        models: Mapping[str, Mapping[str, str]],
-        datasets: Mapping[str, Mapping[str, str]],
-    ) -> None:
-        self.paths, self.pairs, self.models, self.datasets = Layout(study), pairs, models, datasets
+    files: Mapping[str, Mapping[tuple[str, str], Path]]  # by kind, then by model and dataset
+    models: Mapping[str, Mapping[str, str]]
+    datasets: Mapping[str, Mapping[str, str]]
 
-    def frame(
-        self, kind: str, tasks: Sequence[str] = ("logic", "choice", "solutions")
-    ) -> pd.DataFrame:
+    def frame(self, kind: str, tasks: Sequence[str] = tuple(TASKS)) -> pd.DataFrame:
         """All files of one kind, such as `heads`, in one frame."""
         frames = [
-            self.labelled(read_frame(self._path(kind, model, dataset)), model, dataset)
-            for model, dataset in self.pairs
+            self.labelled(read_frame(path), model, dataset)
+            for (model, dataset), path in self.files[kind].items()
             if self.datasets[dataset]["task"] in tasks
         ]
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
@@ -45,7 +41,7 @@ class Inputs:
         return frame.assign(**labels)
 
     def splits(self, dataset: str) -> Any:
-        return read_json(self._path("splits", "", dataset))
+        return read_json(self.files["splits"]["", dataset])
 
     @cached_property
     def provenance(self) -> list[dict[str, Any]]:
@@ -53,8 +49,15 @@ class Inputs:
         return list(self._provenance())
 
     def _provenance(self) -> Iterator[dict[str, Any]]:
-        for model, dataset in self.pairs:
-            metas = list(read_json(self._path("provenance", model, dataset)).values())
+        revisions: dict[str, str] = {}
+        for (model, dataset), path in self.files["provenance"].items():
+            metas = list(read_json(path).values())
+            for meta in metas:
+                if revisions.setdefault(model, meta["revision"]) != meta["revision"]:
+                    raise QKScoreError(
+                        f"{path}: these scores are from revision {meta['revision']} of {model}, "
+                        f"and others from {revisions[model]}; rerun with --forcerun extract"
+                    )
             yield {
                 "model": self.models[model]["name"],
                 "model_id": self.models[model]["id"],
@@ -79,6 +82,3 @@ class Inputs:
             if labels.startswith("model-labelled")
         ]
         return list(dict.fromkeys(lines))
-
-    def _path(self, kind: str, model: str, dataset: str) -> Path:
-        return Path(getattr(self.paths, kind).format(model=model, dataset=dataset))

@@ -1,7 +1,5 @@
 """Logic, Tables 2 and 9: the baseline with the best heads, or random ones, switched off."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from qkscore.analysis.ablation import ablation_results
@@ -29,7 +27,7 @@ def make(inputs: Inputs, ablated: list[str]) -> Result:
 def ablations(inputs: Inputs, models: list[str]) -> pd.DataFrame:
     frames = []
     for model in models:
-        folder = Path(inputs.paths.ablations.format(model=model))
+        folder = inputs.files["ablations"][model, ""]
         rows = pd.DataFrame(row for path in folder.glob("*.npz") for row in ablation_results(path))
         for dataset, own in rows.sort_values("order", kind="stable").groupby("dataset", sort=False):
             frames.append(inputs.labelled(own.drop(columns="order"), model, str(dataset)))

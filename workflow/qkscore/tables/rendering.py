@@ -89,6 +89,7 @@ def save(
         )
     shared = {
         "name": name,
+        "folder": paths["csv"].parent,
         "about": about,
         "tables": captioned,
         "picture": picture,

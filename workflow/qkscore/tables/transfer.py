@@ -10,6 +10,7 @@ from qkscore.errors import QKScoreError
 from qkscore.items import SPLITS
 from qkscore.tables.grid import best, cells, with_levels
 from qkscore.tables.inputs import Inputs
+from qkscore.tasks import SetName
 
 Sets = Mapping[str, list[str]]  # setups by dataset
 # From one model's rows for each source, each block's name and heads.
@@ -58,7 +59,7 @@ def _check_unseen(inputs: Inputs, sources: Iterable[Sets], targets: Sets) -> Non
     def contexts(sets: Sets, sides: Iterable[str]) -> Iterator[tuple[str, str]]:
         for dataset, setups in sets.items():
             for name, entry in inputs.splits(dataset)["sets"].items():
-                if name.partition(".")[0] in setups:
+                if SetName.parse(name).setup in setups:
                     yield from ((key, dataset) for side in sides for key in entry["premises"][side])
 
     seen = dict(pair for sets in sources for pair in contexts(sets, ["calibration"]))

@@ -1,15 +1,32 @@
-"""Checking a config against its schema, with one short message for the first fault."""
+"""Checking a config before anything runs, with one short message for the first fault."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from jsonschema import Draft202012Validator
 
 from qkscore.errors import QKScoreError, located, unknown
-from qkscore.files import PROJECT, read_yaml
+from qkscore.files import PROJECT, parse_yaml, read_text, read_yaml
+from qkscore.prompts import Prompt
+from qkscore.study.config import Study
 
 
-def check_schema(config: Mapping[str, Any]) -> None:
+def checked_study(config: Mapping[str, Any], files: Iterable[str | Path] = ()) -> Study:
+    """`files` are those that Snakemake read `config` from, keeping the last of repeated keys."""
+    for path in map(Path, files):
+        parse_yaml(read_text(path).expandtabs(), path)  # JSON may be indented with tabs
+    _check_schema(config)
+    study = Study(config)
+    for name, dataset in study.datasets.items():
+        with located(f"datasets.{name}"):
+            Prompt.load(dataset.task, dataset.prompt)
+            if dataset.path and not study.archived and not dataset.path.is_file():
+                raise QKScoreError(f"{dataset.path}: no such file")
+    return study
+
+
+def _check_schema(config: Mapping[str, Any]) -> None:
     schema = read_yaml(PROJECT / "workflow" / "schemas" / "config.schema.yaml")
     faults: list[Any] = list(Draft202012Validator(schema).iter_errors(config))
     if not faults:

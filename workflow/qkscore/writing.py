@@ -32,13 +32,13 @@ def reason(
 def solve(
     items: Sequence[SolutionsItem],
     samples: int,
-    step_by_step: bool,
+    request: str,
     write: Generator,
     sampling: Sampling,
 ) -> list[SolutionsItem]:
-    name = "solve_step_by_step" if step_by_step else "solve_directly"
+    """The items with `samples` replies each to the bundled request of this name."""
     requests = [
-        Request(request_text(name, problem=item.problem), True, sample)
+        Request(request_text(request, problem=item.problem), True, sample)
         for item in items
         for sample in range(samples)
     ]

@@ -1,0 +1,80 @@
+"""The three tasks, the views in which each poses its items, and the names of the resulting sets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
+
+from qkscore.errors import QKScoreError
+
+
+@dataclass(frozen=True)
+class View:
+    """A way to pose items, beyond a dataset's own variants."""
+
+    items: str  # the view whose items file it reads
+    prompt: str | None = None  # in place of the dataset's
+    task: str | None = None  # in place of the dataset's
+    only_for: Literal["reasoning", "verification"] | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    prompt: str  # the default
+    prompt_fields: tuple[str, ...]
+    views: Mapping[str, View] = field(default_factory=dict)
+    many_sets: bool = False  # whether a dataset may have setups and variants
+    graded: bool = False  # whether its labels come from grading
+
+
+TASKS = {
+    "logic": Task("true_false", ("answer", "context", "statement"), many_sets=True),
+    "choice": Task(
+        "letters",
+        ("context", "letter", "option", "options", "question", "reasoning"),
+        views={
+            "shuffled": View("shuffled"),
+            "cloze": View("paper", "cloze"),
+            "options_only": View("paper", "options_only"),
+            "paper_reasoned": View("paper", "reasoning", only_for="reasoning"),
+            "shuffled_reasoned": View("shuffled", "reasoning", only_for="reasoning"),
+        },
+    ),
+    "solutions": Task(
+        "solutions",
+        ("problem", "solution"),
+        views={
+            "self_check": View("self_check", "self_check", "logic", only_for="verification"),
+            "forced": View("forced", "true_false", "logic", only_for="verification"),
+        },
+        graded=True,
+    ),
+}
+VIEWS = {name: view for task in TASKS.values() for name, view in task.views.items()}
+
+
+@dataclass(frozen=True)
+class SetName:
+    """One setup of a dataset in one view, written `<setup>.<view>`. A variant is a view too."""
+
+    setup: str = "all"
+    view: str = "paper"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if len(parts := text.split(".")) != 2:
+            raise QKScoreError(f"{text!r} is not the name of a set, such as composed-2.paper")
+        return cls(*parts)
+
+    def __str__(self) -> str:
+        return f"{self.setup}.{self.view}"
+
+    def items_in(self, folder: Path) -> Path:
+        view = VIEWS[self.view].items if self.view in VIEWS else self.view
+        return folder / f"{SetName(self.setup, view)}.jsonl"
+
+    def scores_in(self, folder: Path) -> Path:
+        return folder / f"{self}.npz"
+
+
+WHOLE = SetName()  # of a dataset that has no setups or variants

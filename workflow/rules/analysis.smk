@@ -1,0 +1,92 @@
+rule heads:
+    input:
+        scores="results/{study}/scores/{model}/{dataset}",
+    output:
+        heads="results/{study}/calibrations/{model}/{dataset}/heads.csv",
+        provenance="results/{study}/calibrations/{model}/{dataset}/provenance.json",
+    log:
+        "results/{study}/logs/heads/{model}/{dataset}.log",
+    conda:
+        ANALYSIS_ENV
+    resources:
+        mem_mb=analysis_memory,
+        runtime=analysis_runtime,
+    params:
+        sets=variant_sets,
+        code=fingerprint("steps.heads"),
+    shell:
+        "qkscore heads --scores {input.scores:q} --sets {params.sets:q} --out {output.heads:q} "
+        "--provenance {output.provenance:q} 2>&1 | tee {log:q}"
+
+
+rule compare:
+    input:
+        scores="results/{study}/scores/{model}/{dataset}",
+        cues="results/{study}/cues/{model}/{dataset}.json",
+    output:
+        methods="results/{study}/calibrations/{model}/{dataset}/methods.csv",
+        audit="results/{study}/calibrations/{model}/{dataset}/audit.csv",
+    log:
+        "results/{study}/logs/compare/{model}/{dataset}.log",
+    conda:
+        ANALYSIS_ENV
+    resources:
+        mem_mb=analysis_memory,
+        runtime=analysis_runtime,
+    params:
+        sets=of_each_set("name"),
+        code=fingerprint("steps.compare"),
+    shell:
+        "qkscore compare --scores {input.scores:q} --sets {params.sets:q} --cues {input.cues:q} "
+        "--methods {output.methods:q} --audit {output.audit:q} 2>&1 | tee {log:q}"
+
+
+rule evaluate_choice:
+    input:
+        scores="results/{study}/scores/{model}/{dataset}",
+    output:
+        results="results/{study}/calibrations/{model}/{dataset}/results.csv",
+    log:
+        "results/{study}/logs/evaluate_choice/{model}/{dataset}.log",
+    wildcard_constraints:
+        dataset=datasets_where(lambda data: data.task == "choice"),
+    conda:
+        ANALYSIS_ENV
+    resources:
+        mem_mb=analysis_memory,
+        runtime=analysis_runtime,
+    params:
+        sets=of_each_set("name"),
+        code=fingerprint("steps.evaluate_choice"),
+    shell:
+        "qkscore evaluate_choice --scores {input.scores:q} --sets {params.sets:q} "
+        "--out {output.results:q} 2>&1 | tee {log:q}"
+
+
+rule evaluate_solutions:
+    input:
+        scores="results/{study}/scores/{model}/{dataset}",
+        sources=expand(
+            "results/{study}/scores/{model}/{source}", source=selection_sources, allow_missing=True
+        ),
+    output:
+        results="results/{study}/calibrations/{model}/{dataset}/results.csv",
+    log:
+        "results/{study}/logs/evaluate_solutions/{model}/{dataset}.log",
+    wildcard_constraints:
+        dataset=datasets_where(lambda data: data.task == "solutions"),
+    conda:
+        ANALYSIS_ENV
+    resources:
+        mem_mb=analysis_memory,
+        runtime=analysis_runtime,
+    params:
+        sets=of_each_set("name"),
+        sources=selection_sources,
+        threshold_solutions=dataset_setting("threshold_solutions", 20),
+        code=fingerprint("steps.evaluate_solutions"),
+    shell:
+        "qkscore evaluate_solutions --scores {input.scores:q} --sets {params.sets:q} "
+        "--sources {params.sources} --source-scores {input.sources:q} "
+        "--threshold-solutions {params.threshold_solutions} --out {output.results:q} "
+        "2>&1 | tee {log:q}"
