@@ -13,10 +13,10 @@ from qkscore.generation import Generator, Request, Sampling, seed_of, slots
 from qkscore.generation.backends import open_generator
 from qkscore.generation.local import LocalBackend
 from qkscore.generation.sampling import next_tokens
-from qkscore.generation.tasks import reason, wrong_options
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
+from qkscore.writing import reason, wrong_options
 from scripted import scripted
 
 PROMPTS = [

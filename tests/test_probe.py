@@ -152,7 +152,8 @@ def test_grade_fills_in_correct(run, tmp_path):
 
 
 def test_help_and_planning_import_nothing_heavy():
-    code = "import sys, qkscore.cli, qkscore.study.plan, qkscore.study.archive; print(*sys.modules)"
+    modules = "qkscore.cli, qkscore.study.checks, qkscore.study.catalogue"
+    code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

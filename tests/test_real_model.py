@@ -56,7 +56,8 @@ def test_hle_quarter_is_built_from_invented_rows_with_options_that_the_model_wri
     common = {"image": "", "answer_type": "exactMatch"}
     rows = [common | {"id": a, "question": q, "answer": a} for q, a in asked.items()]
     write_jsonl(tmp_path / "rows.jsonl", rows)
-    model, options = {"name": "small", "checkpoint": GOLDEN["model"]}, tmp_path / "options.json"
+    model, options = tmp_path / "generator.yaml", tmp_path / "options.json"
+    model.write_text(f"name: small\ncheckpoint: {GOLDEN['model']}")
     wrong_options.run(model, tmp_path, seed=0, out=options, max_tokens=64)
     recipe = Recipe("hle_quarter", "choice", folder=tmp_path, options={"wrong_options": options})
     items = next(hle.load(recipe))[2]

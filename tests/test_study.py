@@ -7,10 +7,11 @@ import time
 import pytest
 
 from qkscore import QKScoreError
+from qkscore.datasets.sources import SOURCES, Source
 from qkscore.files import PROJECT, read_yaml
 from qkscore.models.devices import claim_gpus
-from qkscore.study.catalogue import KINDS, products
-from qkscore.study.config import Study
+from qkscore.study.catalogue import KINDS, tables_of
+from qkscore.study.checks import checked_study
 from qkscore.study.resources import local_threads, request
 
 QUICK = read_yaml(PROJECT / "config/config.yaml")
@@ -18,14 +19,12 @@ SMALL = {"study": "s", "models": [{"id": "org/m"}], "datasets": {"prontoqa": {},
 
 
 def test_the_quick_study_has_every_kind_of_result():
-    assert {product.kind for product in products(Study(QUICK))} == set(KINDS)
+    assert {table.kind for table in tables_of(checked_study(QUICK))} == set(KINDS)
 
 
 def test_the_paper_study_has_the_papers_models():
-    study = Study(read_yaml(PROJECT / "config/paper.yaml"))
-    counts = {
-        product.name: len({model for model, _ in product.pairs}) for product in products(study)
-    }
+    study = checked_study(read_yaml(PROJECT / "config/paper.yaml"))
+    counts = {table.name: len({model for model, _ in table.pairs}) for table in tables_of(study)}
     expected = {
         "logic_depth": 13,
         "logic_transfer": 2,
@@ -71,7 +70,35 @@ def test_the_paper_study_has_the_papers_models():
 )
 def test_faulty_configs_are_refused_with_the_reason(change, message):
     with pytest.raises(QKScoreError, match=message):
-        products(Study(SMALL | change))
+        tables_of(checked_study(SMALL | change))
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (Source("own", task="choice", setups=["easy", "hard"]), "can have no setups or variants"),
+        (Source("own", task="solutions", variants=["paper", "third"]), "no setups or variants"),
+        (Source("own", task="logic", variants=["cloze"]), "cannot be called 'cloze'"),
+        (Source("own", task="logic", setups=["v1.5"]), "'v1.5.paper' is not the name of a set"),
+    ],
+)
+def test_a_source_with_sets_that_no_rule_makes_is_refused(monkeypatch, source, message):
+    monkeypatch.setitem(SOURCES, "added", source)
+    with pytest.raises(QKScoreError, match=f"datasets.added: .*{message}"):
+        checked_study(SMALL | {"datasets": {"added": {}}})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "datasets:\n  folio: {}\n  folio: {calibration: 9}",
+        '{"datasets":\n\t{"folio": {},\n\t"folio": {}}}',
+    ],
+)
+def test_a_name_given_twice_is_refused(tmp_path, text):
+    (tmp_path / "config").write_text(text)
+    with pytest.raises(QKScoreError, match=r"config: .*line 3 gives the key 'folio' a second time"):
+        checked_study(SMALL, [tmp_path / "config"])
 
 
 def test_resources_grow_on_retry_and_threads_are_shared_among_gpus():

@@ -24,7 +24,11 @@ def inputs_with(tmp_path, monkeypatch):
         datasets = {
             name: {"title": name, "source": name, "task": "logic"} for _, name in accuracies
         }
-        inputs = Inputs("s", list(accuracies), models, datasets)
+        files = {
+            "heads": {pair: Path(*pair, "heads.csv") for pair in accuracies},
+            "splits": {("", name): Path(f"{name}.json") for name in datasets},
+            "results": {},
+        }
         for (model, dataset), setups in accuracies.items():
             rows = [
                 {
@@ -39,11 +43,11 @@ def inputs_with(tmp_path, monkeypatch):
                 for setup, values in setups.items()
                 for head, value in enumerate(values, -1)
             ]
-            write_frame(Path(inputs.paths.heads.format(model=model, dataset=dataset)), rows)
+            write_frame(files["heads"][model, dataset], rows)
             premises = {"calibration": [dataset.removeprefix("copy of ")], "evaluation": []}
             sets = {f"{setup}.paper": {"premises": premises} for setup in setups}
-            write_json(Path(inputs.paths.splits.format(dataset=dataset)), {"sets": sets})
-        return inputs
+            write_json(files["splits"]["", dataset], {"sets": sets})
+        return Inputs(files, models, datasets)
 
     return build
 
@@ -128,12 +132,24 @@ def test_published_choice_and_selection_numbers_are_matched(tmp_path, monkeypatc
     tasks = {"mmlu_pro": "choice", "math500": "solutions"}
     datasets = {name: {"title": name, "source": name, "task": task} for name, task in tasks.items()}
     models = {"m": {"name": "m", "id": "meta-llama/Llama-3.1-8B"}}
-    inputs = Inputs("s", [("m", name) for name in tasks], models, datasets)
+    results = {("m", name): Path(f"{name}.csv") for name in tasks}
+    inputs = Inputs({"heads": {}, "results": results}, models, datasets)
     rows = {
         "mmlu_pro": {"experiment": "choice", "setting": "reasoning", "metric": "permutation"},
         "math500": {"experiment": "selection", "subset": "mixed", "calibrated_on": "math500"},
     }
     for name, row in rows.items():
-        path = Path(inputs.paths.results.format(model="m", dataset=name))
-        write_frame(path, [row | {"method": "qk"} | dict.fromkeys(ESTIMATE, 0.5)])
+        write_frame(results["m", name], [row | {"method": "qk"} | dict.fromkeys(ESTIMATE, 0.5)])
     assert list(versus_published.make(inputs, []).frame.published) == pytest.approx([0.2839, 0.538])
+
+
+def test_a_table_never_mixes_revisions_of_a_model(tmp_path):
+    files = {("m", name): tmp_path / name for name in "ab"}
+    meta = dict.fromkeys(["dtype", "tap", "items_hash", "code_hash"], "")
+    meta |= {"prompt": {"name": ""}, "labelled": [], "libraries": {}}
+    for (_, name), path in files.items():
+        write_json(path, {"all.paper": meta | {"revision": f"of {name}"}})
+    datasets = {name: {"source": name} for name in "ab"}
+    inputs = Inputs({"provenance": files}, {"m": {"name": "m", "id": "m"}}, datasets)
+    with pytest.raises(QKScoreError, match="from revision of b of m, and others from of a"):
+        assert inputs.provenance

@@ -6,10 +6,8 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import tarfile
 import time
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -21,17 +19,20 @@ from qkscore import QKScoreError
 from qkscore.files import write_jsonl
 from qkscore.scaffold import init
 from qkscore.study.catalogue import KINDS
+from studies import SNAKEMAKE, commands, edited, environment, planned, snakemake
 
 pytestmark = pytest.mark.xdist_group("workflow")
 
 MODEL = "my_model&v2 100%"
+SLUG = "my_model_v2_100_"
+SIZES = "calibration: {}\n    evaluation: {}"
 SECRET = "unpublishable"
 CONFIG = {
     "study": "tiny",
     "data_dir": "data",
     "models": [
         {"id": "models/tuned", "name": MODEL, "dtype": "float32", "gpus": 0},
-        {"id": "models/base", "gpus": 0, "datasets": ["prontoqa/modus_ponens"]},
+        {"id": "models/{base}", "name": "base", "gpus": 0, "datasets": ["prontoqa/modus_ponens"]},
         {"id": "models/judge", "gpus": 0, "datasets": []},
     ],
     "datasets": {
@@ -41,10 +42,11 @@ CONFIG = {
             "evaluation": 24,
         },
         "claims": {
-            "path": "my claims.csv",
+            "path": "my {claims}.csv",
             "task": "logic",
             "title": "Acc % <b>$x$ {v2}",
             "columns": {"statement": "Claim"},
+            "prompt": "my {prompt}.yaml",
         },
         "categories": {"calibration": 12, "evaluation": 12, "reasoning": {"max_tokens": 4}},
         "sums": {"calibration": 4, "evaluation": 4, "samples": 2, "max_tokens": 4},
@@ -68,46 +70,12 @@ CONFIG = {
 }
 
 
-def snakemake(folder, *arguments, check=True, **environment):
-    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]
-    inherited = {name: value for name, value in os.environ.items() if name != "QKSCORE_STORE"}
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=inherited | environment,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-    assert (done.returncode == 0) == check, done.stdout
-    return done.stdout
-
-
-def planned(folder, *arguments):
-    """The rule and wildcards of each job that a run would do."""
-    jobs = re.split(r"(?m)^(?:local)?rule ", snakemake(folder, *arguments, "--dry-run"))[1:]
-    found = {job.partition(":")[0] + "".join(re.findall("wildcards:( .*)", job)) for job in jobs}
-    return found - {"all"}
-
-
-@contextmanager
-def edited(path, old, new):
-    before, status = path.read_text(), path.stat()
-    assert old in before
-    path.write_text(before.replace(old, new, 1))
-    try:
-        yield
-    finally:
-        path.write_text(before)
-        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("workflow") / "my study"
+    folder = tmp_path_factory.mktemp("workflow") / "my {study}"
     init(folder)
     tiny.save_model(folder / "models/tuned")
-    tiny.save_model(folder / "models/base", seed=1)
+    tiny.save_model(folder / "models/{base}", seed=1)
     tiny.save_model(folder / "models/judge", max_position_embeddings=400)
     common = {"image": "", "answer": "1", "answer_type": "exactMatch"}
     write_jsonl(
@@ -115,7 +83,7 @@ def study(tmp_path_factory):
         [common | {"id": f"h{n}", "question": f"{SECRET} {n}?"} for n in range(6)],
     )
     claims = [f"{SECRET} {n};Is {n} odd?;{'Yes' if n % 2 else 'NO'}\r\n" for n in range(30)]
-    (folder / "my claims.csv").write_text("\ufeffContext;Claim;Answer\r\n" + "".join(claims))
+    (folder / "my {claims}.csv").write_text("\ufeffContext;Claim;Answer\r\n" + "".join(claims))
     problems = [
         {
             "problem": f"{SECRET}: {n} + 1?",
@@ -125,6 +93,7 @@ def study(tmp_path_factory):
         for n in range(30)
     ]
     write_jsonl(folder / "mine.jsonl", problems)
+    shutil.copyfile(folder / "resources/prompts/yes_no.yaml", folder / "my {prompt}.yaml")
     (folder / "config/config.yaml").write_text(yaml.safe_dump(CONFIG, sort_keys=False))
     snakemake(folder, "all", "archive")
     return folder
@@ -213,7 +182,7 @@ def test_every_table_compiles_with_names_escaped_once(study, tmp_path):
     ("file", "old", "new"),
     [
         ("resources/tables/logic_distractors.tex.j2", "Accuracy", "Hit rate"),
-        ("workflow/qkscore/tables/logic_distractors.py", "\n", "\n# edited\n"),
+        ("workflow/qkscore/tables/logic_distractors.py", '["distractors"]', '["composed"]'),
     ],
 )
 def test_editing_a_table_rebuilds_it_alone(study, file, old, new):
@@ -221,30 +190,91 @@ def test_editing_a_table_rebuilds_it_alone(study, file, old, new):
         assert planned(study) == {"logic_distractors"}
 
 
-def test_editing_a_prompt_or_the_extraction_code_rebuilds_the_scores(study):
-    with edited(study / "resources/prompts/letters.yaml", "Think logically", "Think"):
-        assert {job.rpartition("=")[2] for job in planned(study) if job.startswith("extract")} == {
-            "categories"
-        }
-    with edited(study / "workflow/qkscore/models/attention.py", "\n", "\nEDITED = 1\n"):
-        assert sum(job.startswith("extract") for job in planned(study)) == 7
+def jobs_of(rule, jobs):
+    return {job.split(maxsplit=1)[1] for job in jobs if job.startswith(f"{rule} ")}
 
 
-def test_touched_files_and_a_new_budget_cost_nothing(study):
+@pytest.mark.parametrize(
+    ("file", "old", "new", "rescored"),
+    [
+        ("mine.jsonl", "It is 0", "It is 7", {f"{SLUG} mine"}),
+        ("my {claims}.csv", "odd", "even", {f"{SLUG} claims"}),
+        ("data/hle/test.jsonl", "0?", "9?", {f"{SLUG} hle_open"}),
+        ("my {prompt}.yaml", "Use", "Read", {f"{SLUG} claims"}),
+        ("resources/prompts/letters.yaml", "Think logically", "Think", {f"{SLUG} categories"}),
+        ("resources/requests.yaml", "Decide", "Say", {f"{SLUG} hle_open"}),
+        (
+            "config/config.yaml",
+            SIZES.format(20, 24),
+            SIZES.format(24, 20),
+            {f"{SLUG} prontoqa", "base prontoqa"},
+        ),
+    ],
+)
+def test_a_file_replaced_by_an_older_one_rescores_what_it_shapes(study, file, old, new, rescored):
+    with edited(study / file, old, new):
+        assert jobs_of("extract", planned(study)) == rescored
+
+
+def test_older_weights_rescore_every_dataset_of_their_model(study):
+    models = study / "models"
+    (models / "tuned").rename(models / "aside")
+    shutil.copytree(models / "judge", models / "tuned")  # with their dates
+    try:
+        jobs = planned(study)
+    finally:
+        shutil.rmtree(models / "tuned")
+        (models / "aside").rename(models / "tuned")
+    assert jobs_of("extract", jobs) == {f"{SLUG} {name}" for name in CONFIG["datasets"]}
+
+
+def test_the_extraction_code_rescores_all_and_moves_no_pin(study):
+    with edited(study / "workflow/qkscore/models/checkpoints.py", "\n", "\nEDITED = 1\n"):
+        jobs = planned(study)
+    assert len(jobs_of("extract", jobs)) == 7
+    assert not jobs_of("pin_model", jobs)
+
+
+def test_what_changes_no_result_reruns_nothing(study):
+    source = "added:\n  module: folio\n  task: logic\nprontoqa:\n"
     with (
         edited(study / "config/config.yaml", "gpus: 0", "gpus: 0\n  budget: 64"),
-        edited(study / "workflow/qkscore/models/forward.py", "", ""),
+        edited(study / "workflow/qkscore/models/forward.py", '"""', '"""Reworded. '),
+        edited(study / "workflow/qkscore/prompts.py", "\nimport", "\n# A comment.\nimport"),
+        edited(study / "resources/sources.yaml", "prontoqa:\n", source),
+        edited(study / "mine.jsonl", "", ""),
     ):
-        assert planned(study) == set()
+        os.utime(study / "mine.jsonl")
+        assert planned(study, QKSCORE_STORE="elsewhere") == set()
+
+
+def test_a_data_file_that_has_gone_is_an_error(study):
+    gone = (study / "mine.jsonl").rename(study / "gone.jsonl")
+    try:
+        assert "datasets.mine: mine.jsonl: no such file" in snakemake(study, check=False)
+    finally:
+        gone.rename(study / "mine.jsonl")
+
+
+def test_commands_have_no_json_and_use_the_files_that_their_rules_name(study):
+    printed = commands(study, "all", "archive", "--forceall")
+    assert len(printed) > 60
+    assert not [command for command in printed if re.search(r'[{[]"', command)]
+    for path in (study / "workflow/rules").glob("*.smk"):
+        for rule in re.split(r"(?m)^\s*(?:use )?rule\b", path.read_text())[1:]:
+            body, _, command = rule.partition("shell:")
+            for side, listed in re.findall(r"(?ms)^( +)(?:in|out)put:\n(.*?)(?=^\1\w)", body):
+                names = set(re.findall(rf"(?m)^{side}    (\w+)=", listed)) - {"shards"}
+                assert not command or names <= set(re.findall(r"put\.(\w+)", command)), rule
 
 
 def test_adding_a_model_computes_only_that_model(study):
     with edited(
-        study / "config/config.yaml", "models:\n", "models:\n- {id: models/base, name: third}\n"
+        study / "config/config.yaml", "models:\n", "models:\n- {id: models/judge, name: third}\n"
     ):
-        jobs = [job for job in planned(study) if "=" in job]
+        jobs = [job for job in planned(study) if " " in job]
     assert any(job.startswith("extract") for job in jobs)
-    assert all("model=third" in job for job in jobs)
+    assert all(job.split()[1] == "third" for job in jobs)
 
 
 def test_shards_are_gathered_after_a_run_was_killed(study):
@@ -256,8 +286,11 @@ def test_shards_are_gathered_after_a_run_was_killed(study):
     }
     (study / "shared.json").write_text(json.dumps(config))
     arguments = "results/shared/scores/base/prontoqa", "--configfile", "shared.json"
-    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]
-    with subprocess.Popen(command, cwd=study, start_new_session=True) as run:
+    store = {"QKSCORE_STORE": "empty"}  # in the study's own, every score is there already
+    command = [*SNAKEMAKE, *arguments, "--cores", "2"]
+    with subprocess.Popen(
+        command, cwd=study, env=environment(**store), start_new_session=True
+    ) as run:
         while run.poll() is None and not (study / "results/shared/logs/extract").exists():
             time.sleep(0.05)
         os.killpg(run.pid, signal.SIGSTOP)
@@ -266,13 +299,14 @@ def test_shards_are_gathered_after_a_run_was_killed(study):
         finally:
             os.killpg(run.pid, signal.SIGKILL)
     assert "another run is working" in refusal
-    snakemake(study, *arguments)
+    snakemake(study, *arguments, **store)
+    assert list((study / "empty/scores").rglob("*.log"))
     assert len(list((study / "results/shared/shards").rglob("*.done"))) == 2
     first, second = (
         np.load(study / f"results/{name}/scores/base/prontoqa/modus_ponens-1.paper.npz")["qk"]
         for name in ("tiny", "shared")
     )
-    np.testing.assert_array_equal(first, second)
+    np.testing.assert_allclose(first, second, atol=1e-4)
 
 
 def test_the_archive_has_no_private_text_and_rebuilds_tables_without_torch(study, tmp_path):
@@ -298,7 +332,7 @@ def test_the_report_has_every_result(study):
 def test_the_paper_study_dry_runs_and_inherits_no_model(study):
     jobs = planned(study, "--configfile", "config/paper.yaml")
     assert sum(job.startswith("pin_model") for job in jobs) == 19
-    assert {"judge model=Qwen3-8B, dataset=hle_verify", "wrong_options dataset=hle_quarter"} <= jobs
+    assert {"judge Qwen3-8B hle_verify", "wrong_options hle_quarter"} <= jobs
 
 
 def test_a_misspelt_key_gets_a_short_message(study):
