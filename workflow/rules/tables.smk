@@ -1,4 +1,4 @@
-# The config as tables and archives need it. Tables that it no longer makes are moved aside.
+# The config as tables and archives need it.
 rule save_config:
     output:
         config="results/{study}/config.yaml",
@@ -7,14 +7,7 @@ rule save_config:
     localrule: True
     params:
         text=verbatim(as_yaml(STUDY.portable_config())),
-        tables=[table.name for table in TABLES],
     run:
-        set_aside(
-            params.tables,
-            pages=Path(f"results/{STUDY.name}/report"),
-            tables=Path(f"paper_tables/{STUDY.name}"),
-            aside=Path(f"results/{STUDY.name}/outdated"),
-        )
         write_text(Path(output.config), params.text)
 
 

@@ -96,12 +96,12 @@ def tables_of(study: Study) -> list[TableEntry]:
     return [table for table in found if table.pairs]
 
 
-def set_aside(names: Iterable[str], pages: Path, tables: Path, aside: Path) -> None:
-    """Move away what an earlier config made, unless it has one of these names.
+def set_aside(keep: Iterable[str], pages: Path, tables: Path, aside: Path) -> None:
+    """Move away what an earlier config made, unless its name is in `keep`.
 
     Each table has a page, which tells it from a file that a user has put among them.
     """
-    for name in {page.stem for page in pages.glob("*.html")} - set(names):
+    for name in {page.stem for page in pages.glob("*.html")} - set(keep):
         made = [tables / f"{name}.{ending}" for ending in ("csv", "tex", "pdf", "png")]
         made += [pages / f"{name}.{ending}" for ending in ("md", "html")]
         aside.mkdir(exist_ok=True)
