@@ -9,5 +9,5 @@ models:
 datasets:
   prontoqa:
     setups: [modus_ponens-1, composed-2]
-    calibration: 100
-    evaluation: 160
+    calibration: 40
+    evaluation: 60

@@ -40,6 +40,7 @@ tables:
     sources: [prontoqa/modus_ponens, prontoqa/composed]
     targets: [multi_logieval_extended]
   logic_ablation:
+    models: [SmolLM2-135M-Instruct]
     setups: [prontoqa/modus_ponens-1]
     draws: 3
   base_vs_instruct:

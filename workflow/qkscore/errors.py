@@ -28,6 +28,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> QKScoreError:
     return QKScoreError(f"unknown {kind} {name!r}; {hint}")
 
 
+def check_names(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
+
+
 def first_line(error: BaseException) -> str:
     """A library's error message without its pages of advice."""
     return (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -10,7 +10,7 @@ from qkscore.errors import QKScoreError
 
 @dataclass(frozen=True)
 class View:
-    """A way to pose items, beyond a dataset's own variants."""
+    """A way to pose items."""
 
     items: str  # the view whose items file it reads
     prompt: str | None = None  # in place of the dataset's

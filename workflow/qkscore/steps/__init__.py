@@ -26,7 +26,8 @@ class Shard(NamedTuple):
 
 T = TypeVar("T")
 Option = Annotated[T, typer.Option()]
-Sets = Annotated[list[SetName], typer.Option(parser=SetName.parse, metavar="SETUP.VIEW")]
+SETS = typer.Option(parser=SetName.parse, metavar="SETUP.VIEW")
+Sets = Annotated[list[SetName], SETS]
 GeneratorFile = Annotated[Path, typer.Option(help="A YAML file that says which model writes.")]
 StoreFolder = Annotated[Path | None, typer.Option(help="Where finished model work is kept.")]
 Budget = Annotated[int, typer.Option(min=0, help="Tokens to a forward pass; 0 chooses.")]

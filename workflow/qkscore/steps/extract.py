@@ -5,7 +5,7 @@ import typer
 
 from qkscore.errors import QKScoreError
 from qkscore.files import check_outputs
-from qkscore.steps import Budget, Gpus, ShardOption, StoreFolder
+from qkscore.steps import SETS, Budget, Gpus, ShardOption, StoreFolder
 from qkscore.tasks import SetName
 
 T = TypeVar("T")
@@ -24,14 +24,7 @@ def run(
     tap: Annotated[
         str, typer.Option(help="projection, or normed for after a q/k norm.")
     ] = "projection",
-    sets: Annotated[
-        list[SetName] | None,
-        typer.Option(
-            parser=SetName.parse,
-            metavar="SETUP.VIEW",
-            help="Sets of a study, for which --items and --out name folders.",
-        ),
-    ] = None,
+    sets: Annotated[list[SetName] | None, SETS] = None,
     budget: Budget = 0,
     gpus: Gpus = None,
     shard: ShardOption = None,
@@ -40,7 +33,8 @@ def run(
     """Score every candidate with every head.
 
     Give several --items, each with its --out, to score them with one load of the model; give
-    --task and --prompt once, or once for each.
+    --task and --prompt once, or once for each. With --sets, which names sets of a study, --items
+    and --out are folders.
     """
     from qkscore.items.parsing import read_items
     from qkscore.models.checkpoints import Checkpoint

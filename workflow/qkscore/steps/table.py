@@ -1,11 +1,11 @@
 from importlib import import_module
 from pathlib import Path
 
-from qkscore.errors import QKScoreError, located
+from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import read_yaml
 from qkscore.steps import Option
 from qkscore.study.catalogue import tables_of
-from qkscore.study.config import Study, check_names
+from qkscore.study.config import Study
 from qkscore.tables.inputs import Inputs
 from qkscore.tables.rendering import save
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from qkscore.errors import QKScoreError, located
+from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import RESOURCES, read_yaml
-from qkscore.study.config import Dataset, Study, check_names
+from qkscore.study.config import Study
+from qkscore.study.entries import Dataset
 
 TEMPLATES = RESOURCES / "tables"
 KINDS = read_yaml(TEMPLATES / "catalogue.yaml")

@@ -1,156 +1,12 @@
 """A study: its models, its datasets, and which model scores which sets."""
 
-import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from qkscore.datasets.sources import SOURCES, Source
-from qkscore.errors import QKScoreError, located, unknown
+from qkscore.errors import QKScoreError, check_names, located, unknown
+from qkscore.study.entries import Dataset, ModelEntry
 from qkscore.study.resources import RESOURCE_KEYS
-from qkscore.tasks import TASKS, VIEWS, WHOLE, SetName
-
-# Dataset keys that make sense only for some tasks or sources.
-_SAMPLING = ("samples", "chain_of_thought", "max_tokens", "temperature", "top_p")
-_ONLY_FOR = {
-    "reasoning": {"choice"},
-    "evaluation_composed": {"prontoqa"},
-    "per_scheme": {"multi_logieval_extended"},
-    "option_writer": {"hle_quarter"},
-    "path": {"file"},
-    "hub": {"hub"},
-    **{key: {"file", "hub"} for key in ("task", "columns", "answer_format", "archive_text")},
-    **{key: {"solutions"} for key in (*_SAMPLING, "judge", "verified", "threshold_solutions")},
-    "max_tokens": {"solutions", "hle_quarter"},
-}
-_NEEDED = {"file": ("path", "task"), "hub": ("hub", "task"), "hle_quarter": ("option_writer",)}
-
-
-@dataclass(frozen=True)
-class ModelEntry:
-    name: str  # in tables
-    slug: str  # in paths
-    entry: Mapping[str, Any]
-
-    @classmethod
-    def of(cls, entry: Mapping[str, Any]) -> "ModelEntry":
-        name = entry.get("name") or re.sub(r"^\W+", "", Path(entry["id"]).name) or "model"
-        return cls(name, re.sub(r"[^A-Za-z0-9._-]", "_", name), entry)
-
-    @property
-    def hosted(self) -> bool:
-        """Whether it only writes, through a server that runs already, and so needs no files."""
-        server = self.entry.get("server")
-        return server is not None and "command" not in server and self.entry.get("datasets") == []
-
-    @property
-    def generator(self) -> dict[str, Any]:
-        """Its settings for `open_generator`."""
-        settings = {key: self.entry[key] for key in ("id", "dtype", "server") if key in self.entry}
-        return {"name": self.name} | settings
-
-
-@dataclass(frozen=True)
-class Dataset:
-    name: str
-    kind: str  # its source's name
-    entry: Mapping[str, Any]
-
-    @classmethod
-    def of(cls, name: str, entry: Mapping[str, Any]) -> "Dataset":
-        kind = entry.get("source") or (
-            "file" if "path" in entry else "hub" if "hub" in entry else name
-        )
-        if kind not in SOURCES:
-            raise unknown("source", kind, SOURCES)
-        dataset = cls(name, kind, entry)
-        if missing := [key for key in _NEEDED.get(kind, ()) if key not in entry]:
-            raise QKScoreError(f"{missing[0]!r} is needed")
-        for key in entry.keys() & _ONLY_FOR.keys():
-            if not _ONLY_FOR[key] & {kind, dataset.task}:
-                raise QKScoreError(
-                    f"{key!r} is only for {' or '.join(sorted(_ONLY_FOR[key]))} datasets"
-                )
-        check_names("setup", dataset.setups, dataset.source.setups)
-        check_names("variant", dataset.variants, dataset.source.variants)
-        dataset._check_sets()
-        return dataset
-
-    def _check_sets(self) -> None:
-        """A source that a user has added may name sets that no rule could make."""
-        names = [SetName(setup, variant) for setup in self.setups for variant in self.variants]
-        if not TASKS[self.task].many_sets and names != [WHOLE]:
-            raise QKScoreError(f"a {self.task} dataset can have no setups or variants")
-        for name in names:
-            if SetName.parse(str(name)).view in VIEWS:
-                raise QKScoreError(f"a variant cannot be called {name.view!r}, as a view is")
-
-    @property
-    def source(self) -> Source:
-        return SOURCES[self.kind]
-
-    @property
-    def task(self) -> str:
-        return str(self.entry.get("task", self.source.task))
-
-    @property
-    def title(self) -> str:
-        """A dataset that is not named after its source shows both, since there may be two of it."""
-        own = (
-            f"{self.source.title} ({self.name})"
-            if self.source.title and self.name != self.kind
-            else ""
-        )
-        return str(self.entry.get("title") or own or self.source.title or self.name)
-
-    @property
-    def setups(self) -> list[str]:
-        return list(self.entry.get("setups", self.source.setups))
-
-    @property
-    def variants(self) -> list[str]:
-        return list(self.entry.get("variants", self.source.variants))
-
-    @property
-    def prompt(self) -> str:
-        return str(self.entry.get("prompt") or self.source.prompt or TASKS[self.task].prompt)
-
-    @property
-    def path(self) -> Path | None:
-        return Path(self.entry["path"]).expanduser() if "path" in self.entry else None
-
-    @property
-    def downloaded(self) -> bool:
-        return bool(self.source.folder) or self.kind == "hub"
-
-    @property
-    def request(self) -> str:
-        """The name of the text that asks for a solution."""
-        step_by_step = self.entry.get("chain_of_thought", True)
-        return "solve_step_by_step" if step_by_step else "solve_directly"
-
-    @property
-    def samples(self) -> int:
-        """How many solutions each model writes for a problem; none, where they come with it."""
-        return int(self.entry.get("samples", 8 if self.source.sampled else 0))
-
-    @property
-    def verified(self) -> int:
-        return int(self.entry.get("verified", 100)) if self.task == "solutions" else 0
-
-    @property
-    def selected(self) -> bool:
-        return self.task == "solutions" and self.samples != 1
-
-    @property
-    def is_own(self) -> bool:
-        return self.kind in ("file", "hub")
-
-    @property
-    def shareable(self) -> bool:
-        """Whether its text may go into an archive. A user's own data stays out unless they say."""
-        return bool(self.entry.get("archive_text", not self.is_own and not self.source.gated))
+from qkscore.tasks import TASKS, SetName, View
 
 
 class PosedSet(NamedTuple):
@@ -174,10 +30,10 @@ class Study:
         self.datasets: dict[str, Dataset] = {}
         for name, entry in config["datasets"].items():
             with located(f"datasets.{name}"):
-                self.datasets[name] = Dataset.of(name, entry)
+                self.datasets[name] = Dataset(name, entry)
         self.models: dict[str, ModelEntry] = {}
         self._setups: dict[str, dict[str, list[str]]] = {}
-        for model in map(ModelEntry.of, config["models"]):
+        for model in map(ModelEntry, config["models"]):
             with located(f"model {model.name}"):
                 if model.slug in self.models:
                     raise QKScoreError("two models have this name; give one a 'name' of its own")
@@ -222,28 +78,20 @@ class Study:
         data = self.datasets[dataset]
         task = TASKS[data.task]
         stage = "graded" if task.graded else "items"
-        wanted = {
-            None: True,
-            "reasoning": self.reasons(model, dataset),
-            "verification": data.verified > 0,
-        }
-        found = []
-        for setup in self.setups(model, dataset):
-            for variant in data.variants:
-                name = SetName(setup, variant)
-                found.append(PosedSet(dataset, name, data.task, data.prompt, stage))
-            found += [
-                PosedSet(
-                    dataset,
-                    SetName(setup, view_name),
-                    view.task or data.task,
-                    view.prompt or data.prompt,
-                    "generations" if view.only_for == "reasoning" else stage,
-                )
-                for view_name, view in task.views.items()
-                if wanted[view.only_for]
-            ]
-        return found
+        views = {variant: View(variant) for variant in data.variants} | dict(task.views)
+        asked = {"reasoning": self.reasons(model, dataset), "verification": data.verified}
+        return [
+            PosedSet(
+                dataset,
+                SetName(setup, name),
+                task=view.task or data.task,
+                prompt=view.prompt or data.prompt,
+                stage="generations" if view.only_for == "reasoning" else stage,
+            )
+            for setup in self.setups(model, dataset)
+            for name, view in views.items()
+            if view.only_for is None or asked[view.only_for]
+        ]
 
     def ablated_sets(self, model: str) -> list[PosedSet]:
         options = self.config["tables"]["logic_ablation"]
@@ -288,9 +136,3 @@ class Study:
 
 def _without(entry: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if key not in keys}
-
-
-def check_names(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise unknown(kind, name, known)
