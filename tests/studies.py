@@ -60,12 +60,12 @@ def run_here(command):
 @contextmanager
 def edited(path, old, new):
     """The edited file is older than it was, as after `mv`, `cp -p` or `rsync -a`."""
-    before, status = path.read_text(), path.stat()
-    assert old in before
-    path.write_text(before.replace(old, new, 1))
+    before, status = path.read_bytes(), path.stat()
+    assert old.encode() in before
+    path.write_bytes(before.replace(old.encode(), new.encode(), 1))
     os.utime(path, (0, 1e9))
     try:
         yield
     finally:
-        path.write_text(before)
+        path.write_bytes(before)
         os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
