@@ -29,7 +29,7 @@ datasets:
     evaluation: 16
     samples: 4
     chain_of_thought: false
-    max_tokens: 32
+    max_tokens: 48
     verified: 8
   products: *problems
 
