@@ -8,6 +8,7 @@ import signal
 import subprocess
 import tarfile
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,6 @@ pytestmark = pytest.mark.xdist_group("workflow")
 
 MODEL = "my_model&v2 100%"
 SLUG = "my_model_v2_100_"
-SIZES = "calibration: {}\n    evaluation: {}"
 SECRET = "unpublishable"
 CONFIG = {
     "study": "tiny",
@@ -195,25 +195,32 @@ def jobs_of(rule, jobs):
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new", "rescored"),
+    "edits",
     [
-        ("mine.jsonl", "It is 0", "It is 7", {f"{SLUG} mine"}),
-        ("my {claims}.csv", "odd", "even", {f"{SLUG} claims"}),
-        ("data/hle/test.jsonl", "0?", "9?", {f"{SLUG} hle_open"}),
-        ("my {prompt}.yaml", "Use", "Read", {f"{SLUG} claims"}),
-        ("resources/prompts/letters.yaml", "Think logically", "Think", {f"{SLUG} categories"}),
-        ("resources/requests.yaml", "Decide", "Say", {f"{SLUG} hle_open"}),
-        (
-            "config/config.yaml",
-            SIZES.format(20, 24),
-            SIZES.format(24, 20),
-            {f"{SLUG} prontoqa", "base prontoqa"},
-        ),
+        {
+            "claims": ("my {claims}.csv", "odd", "even"),
+            "hle_open": ("data/hle/test.jsonl", "0?", "9?"),
+            "mine": ("mine.jsonl", "It is 0", "It is 7"),
+        },
+        {
+            "claims": ("my {prompt}.yaml", "Use", "Read"),
+            "hle_open": ("resources/requests.yaml", "Decide", "Say"),
+            "categories": ("resources/prompts/letters.yaml", "Think logically", "Think"),
+        },
     ],
+    ids=["data", "prompts"],
 )
-def test_a_file_replaced_by_an_older_one_rescores_what_it_shapes(study, file, old, new, rescored):
-    with edited(study / file, old, new):
-        assert jobs_of("extract", planned(study)) == rescored
+def test_a_file_replaced_by_an_older_one_rescores_what_it_shapes(study, edits):
+    with ExitStack() as stack:
+        for file, old, new in edits.values():
+            stack.enter_context(edited(study / file, old, new))
+        assert jobs_of("extract", planned(study)) == {f"{SLUG} {dataset}" for dataset in edits}
+
+
+def test_swapping_two_sizes_is_noticed(study):
+    sizes = "calibration: {}\n    evaluation: {}"
+    with edited(study / "config/config.yaml", sizes.format(20, 24), sizes.format(24, 20)):
+        assert jobs_of("items", planned(study)) == {"prontoqa"}
 
 
 def test_older_weights_rescore_every_dataset_of_their_model(study):
