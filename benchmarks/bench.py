@@ -11,7 +11,6 @@ from unittest.mock import patch
 
 import numpy as np
 
-import peers
 from qkscore.models import fusion
 from qkscore.models.extraction import Extractor, ItemSet
 from qkscore.models.forward import ForwardPass
@@ -24,6 +23,7 @@ Row = dict[str, Any]
 @dataclass
 class Bench:
     model: Model
+    load_plain: Callable[[], Any]
     scratch: Path
     scale: float
     rounds: int
@@ -31,11 +31,10 @@ class Bench:
     data_dir: Path | None
     works: Sequence[str]
     rivals: Sequence[str]
-    gguf: Path | None
 
     @cached_property
     def plain(self) -> Any:
-        return peers.load(self.model.folder, self.model.dtype, self.model.device)
+        return self.load_plain()
 
     def sets(self, name: str, share: float = 1) -> list[ItemSet]:
         return workload(name, self.scale * share, self.seed, self.data_dir)
@@ -43,15 +42,15 @@ class Bench:
     def empty_store(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def extract(self, sets: Sequence[ItemSet], model: Model | None = None) -> np.ndarray:
-        results = Extractor(ForwardPass(model or self.model), self.empty_store())(sets)
+    def extract(self, sets: Sequence[ItemSet], layers: int | None = None) -> np.ndarray:
+        results = Extractor(ForwardPass(self.model, layers=layers), self.empty_store())(sets)
         return np.concatenate(
             [np.moveaxis(s.qk, 3, 1)[s.present].reshape(s.present.sum(), -1) for s in results]
         )
 
     def short_and_long(self, work: Callable[[], Any]) -> dict[str, Callable[[], Any]]:
         """`work` as a short job does it, and with the compiled layers of a long one."""
-        device = self.model.device
+        device = self.model.network.device.type
         return {
             name: patch.dict(fusion.REPAYING_WORK, {device: least})(lambda: work())
             for name, least in (("qkscore", math.inf), ("qkscore, compiled", 0))

@@ -25,7 +25,7 @@ from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
 from qkscore.scores import Scores
-from shapes import save_random
+from shapes import random_model
 from workloads import workload
 
 
@@ -73,7 +73,8 @@ def long_solutions(name: str, scratch: Path) -> None:
 
 def many_items(scratch: Path) -> None:
     """On a tiny model, so that our own time and memory are all that there is to see."""
-    save_random("tiny", scratch / "model", "cpu", None)
+    for part in random_model("tiny", "cpu", None):
+        part.save_pretrained(scratch / "model")
     for count in (2, 6800, 68000):
         items, out = scratch / f"{count}.jsonl", scratch / f"{count}.npz"
         write_items(items, workload("ProntoQA, 3 hops", count / 200, count, None)[0].items)

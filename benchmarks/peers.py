@@ -5,19 +5,26 @@ output layer only where a log-probability is read.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.attention import sdpa_kernel
 
+from qkscore.models.attention import FUSED_KERNELS
 from qkscore.models.extraction import ItemSet
-from qkscore.models.heads import Heads, dot_products
-from qkscore.models.tokens import Encoder, Reading
+from qkscore.models.heads import dot_products
+from qkscore.models.packing import length_batches
+from qkscore.models.reading import Reading
+from qkscore.models.tokens import Encoder
+from qkscore.models.weights import borrow_weights
 
 # Token ids → each layer's queries, each layer's keys, and the last hidden states.
 Forward = Callable[[Tensor], tuple[list[Tensor], list[Tensor], Tensor]]
@@ -25,7 +32,7 @@ Forward = Callable[[Tensor], tuple[list[Tensor], list[Tensor], Tensor]]
 
 def load(folder: Path, dtype: str, device: str) -> Any:
     return transformers.AutoModelForCausalLM.from_pretrained(
-        folder, dtype=dtype, device_map=device
+        folder, dtype=dtype, device_map=device, use_kernels=False
     ).eval()
 
 
@@ -44,6 +51,55 @@ def with_hooks(network: Any) -> Forward:
                 )
             hidden = network.model(ids, use_cache=False).last_hidden_state
         return queries, keys, hidden
+
+    return forward
+
+
+class _Kept(nn.Module):
+    """Compiled code would not run a hook, so the projection itself keeps its output."""
+
+    def __init__(self, projection: nn.Module, latest: SimpleNamespace) -> None:
+        super().__init__()
+        self.projection, self.latest = projection, latest
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        output: Tensor = self.projection(hidden)
+        self.latest.output = output
+        return output
+
+
+def with_compiling(network: Any) -> Forward:
+    """Each layer under `torch.compile`, once for batches of every shape."""
+    decoder, query, key = borrow_weights(network).model, SimpleNamespace(), SimpleNamespace()
+    queries: list[Tensor] = []
+    keys: list[Tensor] = []
+    own_forward = type(decoder.layers[0]).forward
+
+    @torch.compile(dynamic=False)
+    def compiled(*args: Any, **kwargs: Any) -> Any:
+        return own_forward(*args, **kwargs)
+
+    def run(layer: nn.Module, hidden: Tensor, **kwargs: Any) -> Any:
+        torch._dynamo.maybe_mark_dynamic(hidden, [0, 1])
+        for tensor in (*kwargs["position_embeddings"], kwargs["position_ids"]):
+            torch._dynamo.maybe_mark_dynamic(tensor, 1)
+        output = compiled(layer, hidden, **kwargs)
+        queries.append(query.output)
+        keys.append(key.output)
+        return output
+
+    for layer in decoder.layers:
+        attention = layer.self_attn
+        attention.q_proj, attention.k_proj = (
+            _Kept(attention.q_proj, query),
+            _Kept(attention.k_proj, key),
+        )
+        layer.forward = partial(run, layer)
+
+    def forward(ids: Tensor) -> tuple[list[Tensor], list[Tensor], Tensor]:
+        queries.clear()
+        keys.clear()
+        return queries, keys, decoder(ids, use_cache=False).last_hidden_state
 
     return forward
 
@@ -86,11 +142,13 @@ def with_transformer_lens(network: Any) -> Forward:
 
 
 SINGLY = "one at a time"
+# Each with the package that it needs.
 PEERS = {
-    "sorted batches": with_hooks,
-    "nnsight": with_nnsight,
-    "TransformerLens": with_transformer_lens,
-    SINGLY: with_hooks,
+    "sorted batches": ("torch", with_hooks),
+    "compiled batches": ("torch", with_compiling),
+    "nnsight": ("nnsight", with_nnsight),
+    "TransformerLens": ("transformer_lens", with_transformer_lens),
+    SINGLY: ("torch", with_hooks),
 }
 
 
@@ -104,23 +162,26 @@ def encode(encoder: Encoder, sets: Sequence[ItemSet]) -> list[Reading]:
 def score(
     forward: Forward, network: Any, readings: Sequence[Reading], budget: int, qk: bool = True
 ) -> np.ndarray:
-    """Candidates × (layers · heads + 1), as qkscore's reader gives them."""
+    """Candidates × (layers · heads + 1), as qkscore's forward pass gives them."""
     runs = defaultdict(list)
     for index, reading in enumerate(readings):
-        length = max(reading.query + 1 if qk else 0, len(reading.tokens) - 1)
-        runs[tuple(reading.tokens[:length].tolist())].append(index)
-    heads = Heads(network.config)
-    results = np.zeros((len(readings), heads.layers * heads.count + 1), np.float32)
-    for batch in _batches(sorted(runs, key=len), budget):
+        runs[tuple(reading.inputs(qk).tolist())].append(index)
+    config, width = network.config, network.model.layers[0].self_attn.head_dim
+    heads = config.num_hidden_layers * config.num_attention_heads
+    results = np.zeros((len(readings), heads + 1), np.float32)
+    distinct = list(runs)
+    for numbers in length_batches(list(map(len, distinct)), budget):
+        batch = [distinct[number] for number in numbers]
         ids = torch.tensor([[*run, *[0] * (len(batch[-1]) - len(run))] for run in batch])
-        queries, keys, hidden = forward(ids.to(network.device))
+        with sdpa_kernel(FUSED_KERNELS):  # cuDNN, the default, would plan for every new shape
+            queries, keys, hidden = forward(ids.to(network.device))
         rows = [row for row, run in enumerate(batch) for _ in runs[run]]
         indices = [index for run in batch for index in runs[run]]
         read = [readings[index] for index in indices]
         if qk:
             places = [rows, [r.query for r in read], [r.key for r in read]]
             at_row, at_query, at_key = torch.tensor(places, device=network.device)
-            shape = len(rows), -1, heads.width
+            shape = len(rows), -1, width
             products = [
                 dot_products(q[at_row, at_query].reshape(shape), k[at_row, at_key].reshape(shape))
                 for q, k in zip(queries, keys, strict=True)
@@ -128,16 +189,6 @@ def score(
             results[indices, :-1] = torch.cat(products, 1).cpu().numpy()
         results[indices, -1] = _log_probabilities(network, hidden, rows, read)
     return results
-
-
-def _batches(runs: list[tuple[int, ...]], budget: int) -> Iterator[list[tuple[int, ...]]]:
-    batch: list[tuple[int, ...]] = []
-    for run in runs:
-        if batch and (len(batch) + 1) * len(run) > budget:
-            yield batch
-            batch = []
-        batch.append(run)
-    yield batch
 
 
 def _log_probabilities(

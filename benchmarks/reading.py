@@ -12,15 +12,13 @@ import peers
 from bench import Bench, Row, ratios
 from qkscore.models.ablation import ablate
 from qkscore.models.extraction import ItemSet
-from qkscore.models.forward import ForwardPass
-from qkscore.models.loading import Model
 from qkscore.models.packing import Tree
 from timing import matmul_rate, race
 
 
 def extraction(bench: Bench) -> Iterator[Row]:
     model = bench.model
-    forwards = {name: peers.PEERS[name](bench.plain) for name in bench.rivals}
+    forwards = {name: peers.PEERS[name][1](bench.plain) for name in bench.rivals}
 
     def peer(name: str, sets: list[ItemSet]) -> np.ndarray:
         budget = 1 if name == peers.SINGLY else model.default_budget
@@ -34,7 +32,8 @@ def extraction(bench: Bench) -> Iterator[Row]:
     first = race(rivals(bench.sets("ProntoQA, 1 hop", 0.2)), 1)  # loads weights, warms caches
     yield {"work": "Compiling", "seconds": first["qkscore, compiled"][0]}
     peak = matmul_rate(model.dtype, model.device)
-    yield {"work": "Matrix products", "TFLOP/s": peak / 1e12}
+    sustained = matmul_rate(model.dtype, model.device, seconds=2)
+    yield {"work": "Matrix products", "TFLOP/s": peak / 1e12, "sustained": sustained / 1e12}
     for name in bench.works:
         sets = bench.sets(name)
         times = race(rivals(sets), bench.rounds)
@@ -50,7 +49,7 @@ def extraction(bench: Bench) -> Iterator[Row]:
 
 def ablation(bench: Bench) -> Iterator[Row]:
     model, heads = bench.model, bench.model.heads
-    every = [(layer, head) for layer in range(heads.layers) for head in range(heads.count)]
+    every = [(layer, head) for layer in range(len(heads.layers)) for head in range(heads.count)]
     rng = random.Random(bench.seed)
     conditions = [
         [],
@@ -65,7 +64,7 @@ def ablation(bench: Bench) -> Iterator[Row]:
                 for layer, head in condition:
 
                     def zero(_: Any, args: Any, head: int = head) -> None:
-                        args[0][..., head * heads.width : (head + 1) * heads.width] = 0
+                        args[0].unflatten(-1, (heads.count, -1))[..., head, :] = 0
 
                     projection = bench.plain.model.layers[layer].self_attn.o_proj
                     hooks.enter_context(projection.register_forward_pre_hook(zero))
@@ -81,9 +80,8 @@ def ablation(bench: Bench) -> Iterator[Row]:
 
 def probe(bench: Bench) -> Iterator[Row]:
     sets, model = bench.sets("ProntoQA, 3 hops"), bench.model
-    half = Model(model.checkpoint, dtype=model.dtype, layers=model.heads.layers // 2)
     rivals = {
-        "qkscore": partial(bench.extract, sets, half),
+        "qkscore": partial(bench.extract, sets, len(model.heads.layers) // 2),
         "all layers": partial(bench.extract, sets),
     }
     yield _items_a_second("Probe at the middle layer", sets, race(rivals, bench.rounds + 1))
@@ -100,7 +98,7 @@ def _arithmetic(bench: Bench, sets: Sequence[ItemSet]) -> tuple[float, float]:
     Those are two for each weight and token; the output layer and last feed-forward where read.
     """
     readings = peers.encode(bench.model.encoder, sets)
-    inputs = list(map(ForwardPass(bench.model).inputs, readings))
+    inputs = [reading.inputs() for reading in readings]
     tree = Tree.of(inputs)
     sharing = sum({tokens.tobytes(): len(tokens) for tokens in inputs}.values()) / len(tree)
     read = {

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 import transformers
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import ByteLevelBPETokenizer, Tokenizer
 
 from workloads import WORKLOADS, workload
 
@@ -27,24 +27,22 @@ FIELDS = (
 )
 
 
-def save_random(shape: str, folder: Path, device: str, data_dir: Path | None) -> None:
-    """The tokenizer is trained on the workloads, so that words come out as about one token."""
+def random_model(shape: str, device: str, data_dir: Path | None) -> tuple[Any, Any]:
+    """And a tokenizer, trained on the workloads so that words come out as about one token."""
     kind, *sizes = SHAPES[shape]
     fields = dict(zip(FIELDS, sizes, strict=True))
     config = transformers.AutoConfig.for_model(
         kind, **fields, max_position_embeddings=8192, eos_token_id=0
     )
     with torch.device(device):
-        transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16").save_pretrained(
-            folder
-        )
+        network = transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16")
     sets = (item_set for name in WORKLOADS for item_set in workload(name, 1, 0, data_dir))
     texts = [p.text for items, prompt in sets for item in items for p in prompt.passages(item)]
     core = ByteLevelBPETokenizer()
     core.train_from_iterator(
         texts, vocab_size=fields["vocab_size"], special_tokens=["<end>"], show_progress=False
     )
-    core.save(str(folder / "tokenizer.json"))
-    transformers.PreTrainedTokenizerFast(
-        tokenizer_file=str(folder / "tokenizer.json"), eos_token="<end>"
-    ).save_pretrained(folder)
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=Tokenizer.from_str(core.to_str()), eos_token="<end>"
+    )
+    return network.eval(), tokenizer

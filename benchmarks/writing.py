@@ -1,4 +1,4 @@
-"""Generation beside `generate`, `generate_batch` and llama.cpp."""
+"""Generation beside transformers' `generate` and `generate_batch`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -10,7 +10,6 @@ from transformers import ContinuousBatchingConfig, GenerationConfig
 from bench import Bench, Row, ratios
 from qkscore.generation import Backend, Generator, Request, Sampling
 from qkscore.generation.local import LocalBackend
-from qkscore.generation.server import Server, ServerBackend
 from qkscore.models.attention import FUSED_KERNELS
 from qkscore.prompts import request_text
 from timing import race
@@ -41,7 +40,7 @@ def write(bench: Bench, backend: Backend, requests: Sequence[Request], settings:
 
 
 def _compare(bench: Bench, work: str, requests: list[Request], settings: Sampling) -> Row:
-    ids = [bench.model.encoder.chat(request.prompt).tokens.tolist() for request in requests]
+    ids = [bench.model.encoder.prompt(request.prompt, chat=True).tolist() for request in requests]
     width, stop = max(map(len, ids)), bench.model.encoder.tokenizer.eos_token_id
     drawn = {"do_sample": True, "temperature": 0.7, "top_p": 0.9, "top_k": 0}
     config = GenerationConfig(
@@ -80,19 +79,4 @@ def _compare(bench: Bench, work: str, requests: list[Request], settings: Samplin
         "generate_batch": generate_batch,
     }
     rates = {name: tokens / seconds for name, (seconds, tokens) in race(rivals, 1).items()}
-    shown = {"llama.cpp": _llama_cpp(bench, requests, settings)} if bench.gguf else {}
-    return ratios(work, "useful tokens/s", rates) | shown
-
-
-def _llama_cpp(bench: Bench, requests: list[Request], settings: Sampling) -> float:
-    """Its rate, less the time that its server takes to start and write one token."""
-    slots, threads = len(requests), torch.get_num_threads()
-    options = f"--port {{port}} -np {slots} -c {512 * slots} -t {threads} --cache-ram 0"
-    if bench.model.device == "cpu":
-        options += " --device none --no-op-offload --poll 0 -fa off"  # the fastest of those tried
-    command = ["llama-server", "-m", str(bench.gguf), *options.split()]
-    server = Server(command=command, concurrency=slots, extra={"top_k": 0, "min_p": 0})
-    through = partial(write, bench, ServerBackend(server, "benchmark"))
-    starting, _ = race({"": partial(through, requests[:1], Sampling(1))}, 2)[""]
-    seconds, tokens = race({"": partial(through, requests, settings)}, 1)[""]
-    return float(tokens / (seconds - starting))
+    return ratios(work, "useful tokens/s", rates)

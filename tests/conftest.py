@@ -15,6 +15,15 @@ def own_store(tmp_path, monkeypatch):
     monkeypatch.setenv("QKSCORE_STORE", str(tmp_path / "store"))
 
 
+@pytest.fixture(autouse=True)
+def fast_paths_hold(request, caplog):
+    """A fast path that fails gives way to a right one, and so would pass every comparison."""
+    yield
+    if not request.node.get_closest_marker("slow_paths"):
+        messages = [record.getMessage() for record in caplog.get_records("call")]
+        assert not [message for message in messages if "going on without" in message.lower()]
+
+
 @pytest.fixture(scope="session")
 def checkpoint(tmp_path_factory):
     """The folder of a tiny random model of the named architecture."""

@@ -11,4 +11,5 @@ def scripted(reply):
             text = reply(request)
             yield request, Generation(text, text.endswith("…"), len(text))
 
-    return Generator("scripted", SimpleNamespace(identity={}, further_settings={}, write=write))
+    backend = SimpleNamespace(identity={}, further_settings={}, prompt=tuple, write=write)
+    return Generator("scripted", backend)

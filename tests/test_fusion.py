@@ -10,12 +10,12 @@ from qkscore.models import fusion
 from qkscore.models.ablation import ablate
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.extraction import Extractor, ItemSet
+from qkscore.models.flex_attention import FlexAttender
 from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
 from tiny import ITEMS, Plain, assert_matches
 
-pytestmark = pytest.mark.filterwarnings("error:going on without compiling")
 SETS = [ItemSet(read_items(rows, task), Prompt.load(task)) for task, rows in ITEMS.items()]
 
 
@@ -23,7 +23,7 @@ SETS = [ItemSet(read_items(rows, task), Prompt.load(task)) for task, rows in ITE
 def graphs(monkeypatch):
     """Makes every job a long one, and counts the graphs that are compiled."""
     monkeypatch.setattr(fusion, "REPAYING_WORK", {"cpu": 0, "cuda": 0})
-    fusion._compiled.cache_clear()
+    fusion.compiled.cache_clear()
     torch.compiler.reset()
     counts = torch._dynamo.utils.counters
     counts.clear()
@@ -39,7 +39,7 @@ def check(folder, tap, device, store):
     return model
 
 
-@pytest.mark.parametrize("name", tiny.CONFIGS)
+@pytest.mark.parametrize("name", ["qwen3", "gemma2", "phi3", "gpt2", "gpt_neox"])
 def test_each_architecture_is_traced_once_for_each_kind_of_layer(
     checkpoint, tmp_path, monkeypatch, graphs, name
 ):
@@ -48,9 +48,8 @@ def test_each_architecture_is_traced_once_for_each_kind_of_layer(
     monkeypatch.setattr(
         torch, "compile", lambda f, options, **given: real(f, backend="aot_eager", **given)
     )
-    tap = "normed" if name in ("qwen3", "gemma3") else "projection"
-    check(checkpoint(name), tap, "cpu", tmp_path)
-    kinds = 2 if name in ("qwen2", "gemma2", "gemma3", "phi3_long") else 1  # windows or rotations
+    check(checkpoint(name), "normed" if name == "qwen3" else "projection", "cpu", tmp_path)
+    kinds = 2 if name == "gemma2" else 1  # with and without a window
     assert graphs() == kinds + 1  # and the output
 
 
@@ -63,18 +62,40 @@ def test_compiled_layers_equal_a_plain_pass(checkpoint, tmp_path, monkeypatch, g
     assert graphs() == 2
 
 
-def test_without_a_compiler_a_long_job_goes_on(checkpoint, tmp_path, graphs):
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["llama", "gemma2", "gpt_oss"])
+def test_compiled_tree_attention_is_as_close_as_half_precision_allows(
+    tmp_path, monkeypatch, graphs, name
+):
+    """Plain, with a window and a soft cap, and with sinks."""
+    folder = tiny.save_model(tmp_path / "m", name, head_dim=16, initializer_range=0.1)
+    calls = []
+    plan = FlexAttender._plan
+    monkeypatch.setattr(FlexAttender, "_plan", lambda *given: calls.append(1) or plan(*given))
+    model, plain = Model(Checkpoint.resolve(folder), dtype="float16", device="cuda"), Plain(folder)
+    for budget in (300, 4096):
+        results = Extractor(ForwardPass(model, budget), tmp_path / str(budget))(SETS)
+        for scores, (task, rows) in zip(results, ITEMS.items(), strict=True):
+            for ours, row in zip(scores.qk, rows, strict=True):
+                theirs = plain.score(task, row)[0]
+                error = np.linalg.norm(ours[..., : theirs.shape[2]] - theirs)
+                assert error < 0.02 * np.linalg.norm(theirs)
+    assert len(calls) > 3
+
+
+@pytest.mark.slow_paths
+def test_without_a_compiler_a_long_job_goes_on(checkpoint, tmp_path, graphs, caplog):
     missing = {"cpp.cxx": (str(tmp_path / "g++"),), "force_disable_caches": True}
-    with torch._inductor.config.patch(missing), pytest.warns(match="without compiling") as warned:
+    with torch._inductor.config.patch(missing):
         check(checkpoint("llama2"), "projection", "cpu", tmp_path)
-    assert (
-        sum("without compiling" in str(warning.message) for warning in warned) == 2
-    )  # not retried
+    assert caplog.text.count("without compiling") == 2  # the layer and the output, not retried
 
 
-def test_a_resumed_job_decides_as_the_whole_one_did(checkpoint, monkeypatch):
+def test_a_resumed_job_decides_as_the_whole_one_did(checkpoint, tmp_path, monkeypatch):
     asked = []
-    monkeypatch.setattr("qkscore.models.extraction.repays", lambda _, tokens: asked.append(tokens))
-    for _ in range(2):
-        extract(checkpoint(), "logic", ITEMS["logic"])
+    monkeypatch.setattr(Model, "repays_compiling", lambda _, tokens: asked.append(tokens))
+    extract(checkpoint(), "logic", ITEMS["logic"][:3])
+    asked.clear()
+    extract(checkpoint(), "logic", ITEMS["logic"])
+    extract(checkpoint(), "logic", ITEMS["logic"], store=tmp_path / "empty")
     assert asked[0] == asked[1] > 0

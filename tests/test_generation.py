@@ -9,9 +9,11 @@ import torch
 
 import tiny
 from qkscore import read_items
-from qkscore.generation import Generator, Request, Sampling, seed_of, slots
+from qkscore.generation import Generator, Request, Sampling, local, paged, seed_of, slots
 from qkscore.generation.backends import open_generator
+from qkscore.generation.decoders import fastest_decoder
 from qkscore.generation.local import LocalBackend
+from qkscore.generation.replies import Reply
 from qkscore.generation.sampling import next_tokens
 from qkscore.generation.tasks import reason, wrong_options
 from qkscore.models.checkpoints import Checkpoint
@@ -38,13 +40,13 @@ def on(device, folder, store=None, dtype="auto"):
     return Generator("tiny", LocalBackend(model), store)
 
 
-@pytest.mark.parametrize("name", [name for name in tiny.CONFIGS if name != "phi3_long"])
+@pytest.mark.parametrize("name", tiny.CONFIGS)
 def test_greedy_text_equals_generate_while_rows_come_and_go(tmp_path, monkeypatch, name, device):
     folder = tiny.save_model(tmp_path / "m", name)
     stops = list(range(1, 400, 25))  # so many that rows end at different steps
     own = {"eos_token_id": stops, "repetition_penalty": 5.0, "do_sample": True, "top_k": 2}
     (folder / "generation_config.json").write_text(json.dumps(own))
-    monkeypatch.setitem(slots.MAX_SLOTS, device, 3)
+    monkeypatch.setitem(local.MAX_SLOTS, device, 3)
     written = on(device, folder)([Request(prompt, False) for prompt in PROMPTS], Sampling(40))
     plain = tiny.Plain(folder)
     for prompt, generation in zip(PROMPTS, written, strict=True):
@@ -68,12 +70,12 @@ def test_samples_that_share_a_prompt_equal_those_drawn_alone(
     checkpoint, monkeypatch, name, capacity, device
 ):
     """The reference has no cache: it runs the whole text again for each token."""
-    monkeypatch.setitem(slots.MAX_SLOTS, device, capacity)
+    monkeypatch.setitem(local.MAX_SLOTS, device, capacity)
     sampling, stops = Sampling(140, 1.0, 0.9), set(range(3, 400, 20))
     counts = zip(["", *PROMPTS], (2, 10, 3, 1, 4, 2), strict=True)
     requests = [Request(prompt, False, n) for prompt, count in counts for n in range(count)]
     write, plain = on(device, checkpoint(name)), tiny.Plain(checkpoint(name))
-    write.backend._stops = stops
+    write.backend.model.stop_tokens = stops
     for request, generation in zip(requests, write(requests, sampling), strict=True):
         ids, new = plain.tokenizer(request.prompt)["input_ids"], []
         stream = np.random.default_rng(seed_of(request, sampling))
@@ -84,26 +86,58 @@ def test_samples_that_share_a_prompt_equal_those_drawn_alone(
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
-@pytest.mark.parametrize("name", ["qwen2", "gemma2", "phi3_long"])
+@pytest.mark.parametrize("name", ["qwen2", "gemma2"])
 def test_steps_in_half_precision_stay_close_to_a_plain_pass(checkpoint, name, dtype, device):
-    """For longer than the cache's first reach, and in both of LongRoPE's regimes."""
+    """Over several pages, and on a GPU as a long job takes them."""
     model = Model(Checkpoint.resolve(checkpoint(name)), device=device, dtype=dtype)
-    ids = np.random.default_rng(0).integers(3, 400, 150)
-    expected = tiny.Plain(checkpoint(name)).run(ids.tolist())[0].logits[0, 9:]
-    with torch.inference_mode(), model.rope(model.is_long(len(ids))):
-        cache = slots.Slots(model, capacity=2, seats=2)
-        cache.add([ids[:10]], [2])
-        logits = torch.stack([cache.step([token] * 2)[1][1].cpu() for token in ids[9:]])
-    assert (logits - expected).norm() < 0.05 * expected.norm()
+    ids = np.random.default_rng(0).integers(3, 400, 300)
+    expected = tiny.Plain(checkpoint(name)).run(ids.tolist())[0].logits[0, 139:-1]
+    seen = []
+
+    def dictate(logits, active):
+        seen.append(logits[1].cpu().clone())
+        return [ids[len(active[0].tokens)]] * 2
+
+    decode = fastest_decoder(model, fuse=device == "cuda" and name == "qwen2")
+    list(decode([Reply(ids[:140], 160) for _ in range(2)], dictate, 4))
+    assert (torch.stack(seen) - expected).norm() < 0.05 * expected.norm()
+
+
+def test_a_reply_that_gives_way_for_lack_of_pages_goes_on_where_it_was(
+    checkpoint, tmp_path, monkeypatch, device
+):
+    requests = [Request(prompt, False, n) for prompt in PROMPTS[:3] for n in range(3)]
+    sampling, write = Sampling(70, 1.0, 0.9), on(device, checkpoint(), tmp_path / "roomy")
+    expected, read = write(requests, sampling), []
+    add = slots.Slots.add
+    monkeypatch.setattr(slots.Slots, "add", lambda *given: read.extend(given[1]) or add(*given))
+    monkeypatch.setitem(paged.PAGE_TOKENS, device, 8)
+    monkeypatch.setattr(paged, "tokens_that_fit", lambda _: 300)
+    write.store = tmp_path / "cramped"
+    assert write(requests, sampling) == expected
+    assert len(read) > 3  # some were read again
+
+
+def test_attention_reads_only_the_pages_that_are_live(checkpoint, monkeypatch):
+    """However long the longest reply is."""
+    model, pages = Model(Checkpoint.resolve(checkpoint()), device="cpu"), []
+    decode, kernel = fastest_decoder(model, fuse=False), slots.by_products
+    monkeypatch.setattr(
+        slots, "by_products", lambda *given: pages.append(len(given[2])) or kernel(*given)
+    )
+    replies = [Reply(np.full(length, 5 + length // 10), 1) for length in (1000, 10, 20, 30)]
+    list(decode(replies, lambda logits, _: logits.argmax(1).tolist(), 4))
+    assert pages == [32 + 1 + 1 + 1] * 3
 
 
 def test_no_step_runs_a_finished_row(checkpoint, monkeypatch):
     write, rows = writer(checkpoint()), []
+    fastest_decoder(write.backend.model, fuse=False)  # the self-check takes steps too
     step = slots.Slots.step
     monkeypatch.setattr(
         slots.Slots, "step", lambda self, tokens: rows.append(len(tokens)) or step(self, tokens)
     )
-    monkeypatch.setattr(write.backend, "_stops", set(range(40)))
+    monkeypatch.setattr(write.backend.model, "stop_tokens", set(range(40)))
     written = write(SAMPLES, Sampling(60, 1.0))
     assert len({generation.tokens for generation in written}) > 1
     assert sum(rows) == sum(generation.tokens for generation in written)
@@ -115,7 +149,7 @@ def test_running_out_of_memory_writes_fewer_at_once(checkpoint, tmp_path, monkey
     step, steps = slots.Slots.step, count()
 
     def small_device(self, tokens):
-        if next(steps) > 2 and len(tokens) > 1:
+        if next(steps) > 6 and len(tokens) > 1:
             raise torch.OutOfMemoryError
         return step(self, tokens)
 

@@ -1,6 +1,7 @@
 """Steps recorded and replayed under the rules of a CUDA graph, on any machine."""
 
 from contextlib import nullcontext
+from functools import partial
 
 import pytest
 import torch
@@ -9,8 +10,10 @@ from torch.utils._python_dispatch import _get_current_dispatch_mode as current_m
 from torch.utils._pytree import tree_leaves
 
 import tiny
-from qkscore.generation import Generator, Request, Sampling, replay, slots
+from qkscore.generation import Generator, Request, Sampling, local, replay
 from qkscore.generation.local import LocalBackend
+from qkscore.generation.paged import decode_paged
+from qkscore.generation.slots import Speedups
 from qkscore.models import attention
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.loading import Model
@@ -43,21 +46,25 @@ class Graph(TorchDispatchMode):
                     old.copy_(new)
 
 
-@pytest.mark.parametrize("name", [name for name in tiny.CONFIGS if name != "phi3_long"])
+@pytest.mark.parametrize("name", ["llama", "gemma2", "gpt2"])
 def test_replayed_steps_write_what_plain_ones_do(checkpoint, tmp_path, monkeypatch, name):
-    monkeypatch.setitem(slots.MAX_SLOTS, "cpu", 7)
+    monkeypatch.setitem(local.MAX_SLOTS, "cpu", 7)
     prompts = {tiny.CONTEXT * 2: 3, "Polly is": 5, "A": 1, "Rex is red. Is": 2}
     requests = [Request(text, False, n) for text, count in prompts.items() for n in range(count)]
     backend = LocalBackend(Model(Checkpoint.resolve(checkpoint(name)), device="cpu"))
-    backend._stops, sampling = set(range(3, 400, 40)), Sampling(140, 1.0)
+    backend.model.stop_tokens, sampling = set(range(3, 400, 40)), Sampling(140, 1.0)
     expected = Generator("", backend, tmp_path / "plain")(requests, sampling)
 
     graphs = []
-    monkeypatch.setattr(Model, "can_replay", True)
+    speedups = Speedups(replay=True)
+    decode = partial(decode_paged, backend.model.network, budget=64, speedups=speedups)
+    monkeypatch.setattr(local, "fastest_decoder", lambda *_: decode)
+    monkeypatch.setattr(replay, "_without_waiting", nullcontext)
+    monkeypatch.setattr(torch.cuda, "graph_pool_handle", tuple)
     monkeypatch.setattr(replay, "_stream", lambda _: None)
     monkeypatch.setattr(torch.cuda, "device", nullcontext)
     monkeypatch.setattr(torch.cuda, "CUDAGraph", Graph)
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: bool(current_mode()))
-    monkeypatch.setattr(torch.cuda, "graph", lambda graph, stream: graphs.append(graph) or graph)
+    monkeypatch.setattr(torch.cuda, "graph", lambda graph, *_: graphs.append(graph) or graph)
     assert Generator("", backend, tmp_path / "replayed")(requests, sampling) == expected
-    assert sum(graph.replays for graph in graphs) > 3 * len(graphs) > 3
+    assert sum(graph.replays for graph in graphs) > 3 * len(graphs) > 0

@@ -11,13 +11,15 @@ import pytest
 
 import tiny
 from qkscore import extract, read_items
-from qkscore.generation import Generator, Request, Sampling, slots
+from qkscore.generation import Generator, Request, Sampling, local
+from qkscore.generation.decoders import fastest_decoder
 from qkscore.generation.local import LocalBackend
 from qkscore.hashing import digest
-from qkscore.models import extraction
+from qkscore.models import cache, extraction
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.extraction import Extractor, ItemSet
 from qkscore.models.forward import ForwardPass
+from qkscore.models.layouts import NAMES
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
 from qkscore.store import Store
@@ -30,15 +32,20 @@ FORK = multiprocessing.get_context("fork")
 
 
 class Watched(Model):
-    """Counts its passes, and is killed after `fatal` of them."""
+    """Counts its passes after the self-check, and is killed after `fatal` of them."""
 
     passes, fatal = 0, None
 
-    def hidden_states(self, *arguments):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        ForwardPass(self).fastest(fuse=False)
+        fastest_decoder(self, fuse=False)
+        self.network.blocks[0].register_forward_pre_hook(self.count)
+
+    def count(self, *_):
         if self.passes == self.fatal:
             os.kill(os.getpid(), signal.SIGKILL)
         self.passes += 1
-        return super().hidden_states(*arguments)
 
 
 def score(model, store, shard=(0, 1)):
@@ -64,7 +71,7 @@ def in_child(work):
 def test_killed_at_twenty_points_a_job_resumes_to_the_same_results(
     checkpoint, tmp_path, monkeypatch, job, dtype, batch
 ):
-    monkeypatch.setitem(slots.MAX_SLOTS, "cpu", 4)
+    monkeypatch.setitem(local.MAX_SLOTS, "cpu", 4)
     model = Watched(Checkpoint.resolve(checkpoint()), dtype=dtype, device="cpu")
     expected = job(model, tmp_path / "whole")
     total = model.passes
@@ -81,7 +88,7 @@ def test_a_full_disk_costs_only_the_batch_that_did_not_fit(checkpoint, tmp_path)
     model = Watched(Checkpoint.resolve(checkpoint()), device="cpu")
     expected, total = score(model, tmp_path / "whole"), model.passes
 
-    half = next((tmp_path / "whole").rglob("*.log")).stat().st_size // 2
+    half = next((tmp_path / "whole" / "scores").rglob("*.log")).stat().st_size // 2
 
     def cramped():
         resource.setrlimit(resource.RLIMIT_FSIZE, (half, half))
@@ -135,7 +142,7 @@ def test_only_what_decides_a_score_makes_it_stale(tmp_path, monkeypatch):
     folder, read = tiny.save_model(tmp_path / "m", "qwen3"), []
     real = ForwardPass.start
     monkeypatch.setattr(
-        ForwardPass, "start", lambda self, some: read.extend(some) or real(self, some)
+        ForwardPass, "start", lambda self, some, fuse: read.extend(some) or real(self, some)
     )
 
     def computed(rows=ROWS[:4], **options):
@@ -151,5 +158,8 @@ def test_only_what_decides_a_score_makes_it_stale(tmp_path, monkeypatch):
     assert computed(prompt="yes_no") == computed(dtype="bfloat16") == computed(tap="normed") == 4
     tiny.save_model(folder, "qwen3", seed=1)
     assert computed() == 4
-    monkeypatch.setattr(extraction, "SCORING_CODE", ("models.forward",))
+    # Another architecture is added, and then the arithmetic changes.
+    monkeypatch.setitem(NAMES, "query", [*NAMES["query"], "wq"])
+    assert computed() == 0
+    monkeypatch.setattr(cache, "arithmetic", lambda: "other")
     assert computed() == 4

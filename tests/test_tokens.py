@@ -3,8 +3,7 @@
 import copy
 
 import pytest
-import transformers
-from tokenizers import Tokenizer, models, pre_tokenizers
+from tokenizers import normalizers
 
 import tiny
 from qkscore import QKScoreError, extract, read_items
@@ -77,10 +76,10 @@ def test_a_self_check_closes_the_thinking_that_a_template_opens():
 
 
 def test_answers_that_cannot_be_told_apart_are_refused(tmp_path):
-    core = Tokenizer(models.WordLevel({"[UNK]": 0, "\n": 1, "a": 2, "b": 3}, unk_token="[UNK]"))
-    core.pre_tokenizer = pre_tokenizers.Split(" ", "merged_with_next")
+    tokenizer = copy.deepcopy(tiny.make_tokenizer())
+    tokenizer.backend_tokenizer.normalizer = normalizers.Replace("fals", "tru")
     tiny.save_model(tmp_path)
-    transformers.PreTrainedTokenizerFast(tokenizer_object=core).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
     with pytest.raises(QKScoreError, match="cannot tell the answers apart"):
         extract(tmp_path, "logic", tiny.ITEMS["logic"])
 

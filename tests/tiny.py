@@ -1,11 +1,13 @@
 """Tiny random checkpoints, and a plain one-at-a-time pass to hold the fast path against."""
 
-from functools import cache
+from contextlib import ExitStack
+from functools import cache, partial
 
 import numpy as np
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+from transformers.models.auto import modeling_auto
 
 CORPUS = [
     "Use provided context and answer whether the statement is true or false.\n",
@@ -18,6 +20,7 @@ CHAT = (
     "{{ bos_token }}{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n"
     "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
+WRAPPERS = modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
 VOCABULARY = 400
 SHAPE = {
     "vocab_size": VOCABULARY,
@@ -61,6 +64,83 @@ CONFIGS = {
     "gpt2": ("gpt2", {}),
     "gpt_neox": ("gpt_neox", {}),
 }
+# What makes any other model type tiny, where its config has the key.
+SHRUNK = SHAPE | {
+    "num_hidden_layers": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 8,
+    "sliding_window": 5,
+    "attention_chunk_size": 150,
+    "floor_scale": 150,
+    **dict.fromkeys(["ffn_dim", "ffn_hidden_size", "intermediate_size_mlp", "n_inner", "dff"], 48),
+    **dict.fromkeys(["moe_intermediate_size", "shared_expert_intermediate_size"], 16),
+    **dict.fromkeys(["shared_intermediate_size", "expert_ffn_hidden_size"], 16),
+    **dict.fromkeys(["num_experts", "num_local_experts", "n_routed_experts", "moe_num_experts"], 4),
+    **dict.fromkeys(["num_experts_per_tok", "moe_k", "moe_topk"], 2),
+    **dict.fromkeys(["n_group", "topk_group", "first_k_dense_replace", "mamba_n_groups"], 1),
+    **dict.fromkeys(["linear_key_head_dim", "linear_value_head_dim", "mamba_d_state"], 8),
+    **dict.fromkeys(["linear_num_key_heads", "linear_num_value_heads"], 2),
+    **dict.fromkeys(["kv_lora_rank", "q_lora_rank", "mamba_chunk_size", "chunk_size"], 16),
+    **{"mamba_n_heads": 8, "mamba_d_head": 8, "mamba_d_ssm": 64, "word_embed_proj_dim": 32},
+    **{"qk_nope_head_dim": 8, "qk_rope_head_dim": 4, "v_head_dim": 6},
+    **{"vocab_size_per_layer_input": VOCABULARY, "hidden_size_per_layer_input": 8},
+    "is_decoder": True,
+}
+SLIDING, FULL = "sliding_attention", "full_attention"
+SHARING = {"layer_types": [SLIDING, FULL, SLIDING, FULL], "num_kv_shared_layers": 2}
+PARTICULAR = {
+    "gemma3n_text": SHARING | {"laurel_rank": 4, "activation_sparsity_pattern": [0.5, 0, 0, 0]},
+    "gemma4_text": SHARING | {"global_head_dim": 16},
+    "lfm2": {"layer_types": ["conv", FULL, "conv", FULL]},
+    "lfm2_moe": {"layer_types": ["conv", FULL, "conv", FULL], "num_dense_layers": 1},
+    "bamba": {"attn_layer_indices": [1, 3]},
+    "granitemoehybrid": {"layer_types": ["mamba", "attention"] * 2},
+    "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "use_mamba_kernels": False},
+    "qwen3_next": {"layer_types": ["linear_attention", FULL] * 2},
+    "qwen3_5_text": {"layer_types": ["linear_attention", FULL] * 2},
+}
+VISION = {
+    **dict.fromkeys(["hidden_size", "intermediate_size", "out_hidden_size"], 32),
+    **dict.fromkeys(["num_hidden_layers", "depth"], 1),
+    **dict.fromkeys(["num_attention_heads", "num_key_value_heads", "num_heads"], 2),
+}
+
+
+def shrunk(config_class, sizes=SHRUNK):
+    """The options that make a config of this class tiny."""
+    default, names = config_class(), config_class.attribute_map
+    options = {
+        names.get(key, key): value
+        for key, value in sizes.items()
+        if names.get(key, key) in vars(default)
+    }
+    if "kv_lora_rank" in options:  # latent attention has a key for each head, and its own widths
+        options = {key: value for key, value in options.items() if key != "head_dim"}
+        options["num_key_value_heads"] = 4
+    if getattr(default, "sliding_window", None) is None:
+        options.pop("sliding_window", None)
+    for name in config_class.sub_configs:
+        if part := getattr(default, name):
+            options[name] = {"model_type": part.model_type} | shrunk(
+                type(part), sizes if name == "text_config" else VISION
+            )
+    return options | PARTICULAR.get(config_class.model_type, {})
+
+
+def make_config(name, **changes):
+    """For a name in `CONFIGS`, or any model type."""
+    if name in CONFIGS:
+        kind, options = CONFIGS[name]
+        return transformers.AutoConfig.for_model(kind, **(SHAPE | options | changes))
+    config_class = transformers.CONFIG_MAPPING[name]
+    return config_class(**shrunk(config_class) | changes)
+
+
+def auto_class(config):
+    wrapper = "text_config" in config.sub_configs and config.model_type in WRAPPERS
+    return (
+        transformers.AutoModelForImageTextToText if wrapper else transformers.AutoModelForCausalLM
+    )
 
 
 @cache
@@ -92,10 +172,9 @@ def make_tokenizer():
 
 
 def save_model(folder, name="llama", seed=0, **changes):
-    kind, options = CONFIGS[name]
     torch.manual_seed(seed)
-    config = transformers.AutoConfig.for_model(kind, **(SHAPE | options | changes))
-    network = transformers.AutoModelForCausalLM.from_config(config)
+    config = make_config(name, **changes)
+    network = auto_class(config).from_config(config)
     for parameter in network.parameters():
         if parameter.ndim == 1:  # biases and norms start out too regular to expose a mistake
             parameter.data += 0.3 * torch.randn_like(parameter)
@@ -108,9 +187,13 @@ class Plain:
     """One prompt at a time through eager attention, written from the method's description."""
 
     def __init__(self, folder, tap="projection"):
-        self.network = transformers.AutoModelForCausalLM.from_pretrained(
-            folder, attn_implementation="eager", dtype=torch.float32
-        ).eval()
+        self.network = (
+            auto_class(transformers.AutoConfig.from_pretrained(folder))
+            .from_pretrained(
+                folder, attn_implementation="eager", dtype=torch.float32, use_kernels=False
+            )
+            .eval()
+        )
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         self.config = self.network.config.get_text_config()
         self.tap = tap
@@ -119,36 +202,73 @@ class Plain:
     def run(self, ids):
         """The output, and for each layer its queries and keys as tokens × query heads × width."""
         seen = {}
-        hooks = [
-            module.register_forward_hook(lambda _, __, out, name=name: seen.update({name: out}))
-            for name, module in self.network.named_modules()
-            if name.endswith(
-                ("q_proj", "k_proj", "q_norm", "k_norm", "qkv_proj", "c_attn", "query_key_value")
-            )
-        ]
-        output = self.network(torch.tensor([ids]), output_attentions=True)
-        for hook in hooks:
-            hook.remove()
-        heads, count = self.config.num_attention_heads, len(ids)
-        key_heads = getattr(self.config, "num_key_value_heads", heads)
-        layers = []
-        for prefix in dict.fromkeys(name.rpartition(".")[0] for name in seen):
-            kind = self.config.model_type
-            if kind == "gpt2":
-                q, k, _ = seen[f"{prefix}.c_attn"].chunk(3, -1)
-            elif kind == "gpt_neox":
-                q, k, _ = seen[f"{prefix}.query_key_value"].view(count, heads, -1).chunk(3, -1)
-            elif kind == "phi3":
-                q, k, _ = seen[f"{prefix}.qkv_proj"].split([32, 8 * key_heads, 8 * key_heads], -1)
-            elif self.tap == "normed":
-                q, k = seen[f"{prefix}.q_norm"], seen[f"{prefix}.k_norm"]
-                if kind == "gemma3_text":
-                    q, k = q.transpose(1, 2), k.transpose(1, 2)
-            else:
-                q, k = seen[f"{prefix}.q_proj"], seen[f"{prefix}.k_proj"]
-            k = k.reshape(count, key_heads, -1).repeat_interleave(heads // key_heads, 1)
-            layers.append((q.reshape(count, heads, -1), k))
+
+        def keep(name, _, __, output):
+            parent, _, child = name.rpartition(".")
+            seen.setdefault(parent, {})[child] = output
+
+        with ExitStack() as hooks:
+            for name, module in self.network.named_modules():
+                hooks.enter_context(module.register_forward_hook(partial(keep, name)))
+            output = self.network(input_ids=torch.tensor([ids]), use_cache=False)
+        layers, self.attentions = [], []
+        for name, parts in seen.items():
+            attention = self.network.get_submodule(name)
+            if hasattr(attention, "is_causal") or hasattr(attention, "scaling"):
+                q, k = self.vectors(parts, len(ids))
+                if q is not None:
+                    # Gemma's last layers take the keys of the last earlier layer of their kind.
+                    layers.append((q, layers[-2][1] if k is None else k))
+                    self.attentions.append(attention)
         return output, layers
+
+    def vectors(self, parts, count):
+        config, heads = self.config, self.config.num_attention_heads
+        key_heads = getattr(config, "num_key_value_heads", None) or heads
+        if "query_key_value" in parts:
+            q, k, _ = parts["query_key_value"].view(count, heads, -1).chunk(3, -1)
+        elif fused := [parts[name] for name in ("c_attn", "qkv_proj", "Wqkv") if name in parts]:
+            q, k, _ = (
+                fused[0]
+                .view(count, heads + 2 * key_heads, -1)
+                .split([heads, key_heads, key_heads], 1)
+            )
+        elif "kv_b_proj" in parts:
+            q = parts.get("q_b_proj", parts.get("q_proj"))
+            own = parts["kv_b_proj"].view(count, heads, -1)[..., : config.qk_nope_head_dim]
+            shared = parts["kv_a_proj_with_mqa"][0, :, None, config.kv_lora_rank :]
+            k = torch.cat([own, shared.expand(-1, heads, -1)], -1)
+        elif self.tap == "normed":
+            q, k = parts["q_norm"], parts.get("k_norm")
+            if config.model_type == "gemma3_text":
+                q, k = q.transpose(1, 2), k.transpose(1, 2)
+        else:
+            q, k = parts.get("q_proj", parts.get("query")), parts.get("k_proj", parts.get("key"))
+        if q is None:
+            return None, None
+        q = q.reshape(count, heads, -1)
+        if config.model_type.startswith(("qwen3_next", "qwen3_5")):
+            q = q.chunk(2, -1)[0]  # the rest is a gate
+        if k is not None:
+            k = k.reshape(count, -1, q.shape[2])
+            k = k.repeat_interleave(heads // k.shape[1], 1)
+        return q, k
+
+    def silence(self, layer, head):
+        """Zero the head's columns of the output projection."""
+        self.run([5])
+        parts = dict(self.attentions[layer].named_children())
+        projection = next(parts[n] for n in ("o_proj", "out_proj", "dense", "c_proj") if n in parts)
+        weight = projection.weight.data
+        by_input = weight.T if isinstance(projection, torch.nn.Linear) else weight
+        by_input.unflatten(0, (self.config.num_attention_heads, -1))[head] = 0
+
+    def greedy(self, prompt, count, stops=()):
+        """The new tokens. It has no cache, and runs the whole text again for each."""
+        ids, new = self.tokenizer(prompt)["input_ids"], []
+        while len(new) < count and not set(stops) & set(new):
+            new.append(int(self.run(ids + new)[0].logits[0, -1].argmax()))
+        return new
 
     def read(self, text, key, query, answer, mean=False):
         """`key` and `query` are the text up to those marks, and `answer` the text before it."""

@@ -192,8 +192,5 @@ class Probe:
             max(int(rule.linear.features.max()) for rule in self.rules.values())
             // self.meta["shape"][1]
         )
-        return Extractor(
-            ForwardPass(
-                Model(checkpoint, dtype=self.meta["dtype"], tap=self.meta["tap"], layers=last + 1)
-            )
-        )
+        model = Model(checkpoint, dtype=self.meta["dtype"], tap=self.meta["tap"])
+        return Extractor(ForwardPass(model, layers=last + 1))

@@ -10,6 +10,10 @@ from qkscore.hashing import digest
 from qkscore.progress import progress
 from qkscore.store import Store
 
+# Generations cost GPU-days and cannot be made again exactly, so no change of code or library
+# discards them. Raise this only when the text that earlier versions generated was wrong.
+VERSION = 1
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -36,11 +40,14 @@ class Generation(NamedTuple):
 class Backend(Protocol):
     @property
     def identity(self) -> Mapping[str, object]:
-        """What, beside the request and the settings, decides what is written."""
+        """What, beside the prompt and the settings, decides what is written."""
 
     @property
     def further_settings(self) -> Mapping[str, object]:
-        """The usual sampling settings that `Sampling` has no field for."""
+        """For the record: settings that `Sampling` has no field for, and libraries' versions."""
+
+    def prompt(self, request: Request) -> object:
+        """What the model is given: its tokens, wherever they are known."""
 
     def write(
         self, requests: Sequence[Request], sampling: Sampling
@@ -61,16 +68,18 @@ class Generator:
     store: Path | None = None
 
     def __call__(self, requests: Sequence[Request], sampling: Sampling) -> list[Generation]:
-        store = Store("generations", [self.backend.identity, asdict(sampling)], self.store)
+        settings = sampling.max_tokens, sampling.temperature, sampling.top_p
+        store = Store("generations", [VERSION, self.backend.identity, settings], self.store)
+        keys = {request: self._key(request, sampling) for request in requests}
         done = {
             request: Generation(*json.loads(stored))
-            for request in requests
-            if (stored := store.get(digest(request)))
+            for request, key in keys.items()
+            if (stored := store.get(key))
         }
-        if missing := [request for request in dict.fromkeys(requests) if request not in done]:
-            with progress(f"Writing with {self.name}", len(missing)) as advance:
+        if missing := [request for request in keys if request not in done]:
+            with progress(f"Generating with {self.name}", len(missing)) as advance:
                 for request, generation in self.backend.write(missing, sampling):
-                    store.put({digest(request): json.dumps(generation).encode()})
+                    store.put({keys[request]: json.dumps(generation).encode()})
                     done[request] = generation
                     advance(1)
         return [done[request] for request in requests]
@@ -79,3 +88,7 @@ class Generator:
         """What to keep beside the generations."""
         further = self.backend.further_settings
         return {"model": self.name, **self.backend.identity, **asdict(sampling), **further}
+
+    def _key(self, request: Request, sampling: Sampling) -> str:
+        seed = seed_of(request, sampling) if sampling.temperature else None
+        return digest(self.backend.prompt(request), seed)

@@ -56,6 +56,9 @@ class ServerBackend:
             "extra": dict(self.server.extra),
         }
 
+    def prompt(self, request: Request) -> object:
+        return request.prompt, request.chat
+
     def write(
         self, requests: Sequence[Request], sampling: Sampling
     ) -> Iterator[tuple[Request, Generation]]:

@@ -1,170 +1,184 @@
-"""The key-value cache of the sequences being written. A prompt's is there once for its samples."""
+"""The replies under way: where each is in its text, and which pages hold its keys."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 import torch
 from torch import Tensor
 
-from qkscore.generation.cache import Cache
+from qkscore.generation.page_attention import PageAttender, Step, by_cudnn, by_products
+from qkscore.generation.pages import Pages
 from qkscore.generation.replay import Replay
-from qkscore.models.attention import Layer, additive, similarities, weights
-from qkscore.models.loading import Model
+from qkscore.models.attention import Softmax
+from qkscore.models.fusion import SMALLEST_ROW, fused
+from qkscore.models.network import Network
+from qkscore.models.packed import tree_attender
 from qkscore.models.packing import Tree, row_bounds
 from qkscore.models.transfer import upload
-from qkscore.models.tree_attention import TreeAttender
-
-MAX_SLOTS = {"cpu": 64, "mps": 64, "cuda": 256}
 
 
-def slots_that_fit(model: Model, length: int) -> int:
-    """How many sequences of `length` tokens to write at once."""
-    device, heads = model.network.device, model.heads
-    if device.type == "cuda":
-        torch.cuda.empty_cache()
-        count = torch.cuda.device_count()
-        room = 0.6 * count * min(torch.cuda.mem_get_info(index)[0] for index in range(count))
-    else:
-        room = 0.4 * psutil.virtual_memory().available
-    per_token = 2 * heads.layers * heads.key_count * heads.width * model.network.dtype.itemsize
-    return max(1, min(MAX_SLOTS.get(device.type, 64), int(room / (per_token * length))))
-
-
-class _Step(NamedTuple):
-    """One step's indices. Queries are by slot and key head, or by prompt, key head and seat."""
-
-    tokens: Tensor
-    starts: Tensor  # each slot's prompt length
-    written: Tensor
-    to_seats: Tensor
-    to_slots: Tensor
+class Speedups(NamedTuple):
+    replay: bool = False  # steps as CUDA graphs
+    cudnn: bool = False
+    fuse: bool = False
 
 
 class Slots:
-    """Up to `capacity` sequences, without gaps. At most `seats` of them follow one prompt."""
+    """At most `capacity` replies, in the order in which they came. `seats` may share a prompt."""
 
-    def __init__(self, model: Model, capacity: int, seats: int) -> None:
-        self._model, self._seats = model, seats
-        self._replay = Replay() if model.can_replay else None
-        growth = 128 if self._replay else 32  # each new shape has to be recorded
-        self._prompts, self._own = Cache(capacity, growth), Cache(capacity, growth)
-        self._lengths = np.empty(0, np.int64)  # of each prompt
-        self._follows = np.empty(0, np.int64)  # each slot's prompt
-        self._written = np.empty(0, np.int64)
+    def __init__(
+        self, network: Network, pages: Pages, capacity: int, seats: int, speedups: Speedups
+    ) -> None:
+        self._network, self._pages, self._seats, self._speedups = network, pages, seats, speedups
+        self._replay = Replay() if speedups.replay else None
+        shape = self._padded_slots(capacity), network.heads.vocabulary
+        self._logits = torch.empty(shape, device=network.device)
+        self._next_id = 0
+        # A reply's prompt is named by the id of the first reply to it.
+        self._ids, self._prompts, self._shared, self._positions = np.empty((4, 0), np.int64)
 
-    def add(self, prompts: Sequence[np.ndarray], samples: Sequence[int]) -> None:
+    def pages_for(self, length: int, samples: int) -> int:
+        """To read a prompt, and give each of its samples a page to write on."""
+        return -(-length // self._pages.size) + samples
+
+    def can_step(self) -> bool:
+        return bool(np.count_nonzero(self._turning()) <= self._pages.free)
+
+    def add(self, prompts: Sequence[np.ndarray], samples: Sequence[int], budget: int) -> None:
         """Read all but each prompt's last token, which is the input of its first step."""
-        lengths = [len(prompt) - 1 for prompt in prompts]
-        rows = len(self._lengths) + np.arange(len(prompts))
-        self._lengths = np.append(self._lengths, lengths)
-        self._follows = np.append(self._follows, np.repeat(rows, samples))
-        self._written = np.pad(self._written, (0, sum(samples)))
-        self._fit()
-        tree = Tree.of([prompt[: max(1, len(prompt) - 1)] for prompt in prompts])
-        nodes = np.concatenate(tree.paths)
-        owners = np.repeat(rows, list(map(len, tree.paths)))
-        attender = TreeAttender(tree)
+        size, pages = self._pages.size, []
+        for prompt, count in zip(prompts, samples, strict=True):
+            first, length = self._next_id, len(prompt) - 1
+            self._next_id += count
+            stack = self._pages.shared if count > 1 else self._pages.own
+            starts = np.arange(0, length, size)
+            pages.append(stack.push(np.full_like(starts, first), starts).repeat(size)[:length])
+            self._ids = np.append(self._ids, first + np.arange(count))
+            self._prompts = np.append(self._prompts, [first] * count)
+            self._shared = np.append(self._shared, [length if count > 1 else 0] * count)
+            self._positions = np.append(self._positions, [length] * count)
+        self._prefill(Tree.of([prompt[:-1] for prompt in prompts]), np.concatenate(pages), budget)
 
-        def keeping(at: Tensor, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-            node, row, position = at.to(key.device)
-            self._prompts.write(layer.number, row, position, key[node], value[node])
-            return attender(layer, query, key, value)
+    def keep(self, alive: np.ndarray) -> None:
+        self._ids, self._prompts = self._ids[alive], self._prompts[alive]
+        self._shared, self._positions = self._shared[alive], self._positions[alive]
+        self._pages.keep(self._ids, self._prompts)
 
-        for start, stop in row_bounds(len(tree), self._model.default_budget):
-            attender.begin_row(start, stop)
-            places = np.stack([nodes - start, owners, tree.positions[nodes]])
-            at = upload(places[:, (start <= nodes) & (nodes < stop)], self._model.network.device)
-            self._model.read_row(tree, start, stop, partial(keeping, at))
-
-    def keep(self, alive: np.ndarray) -> np.ndarray:
-        """Free the other slots, and return the slot that each sequence left has come from."""
-        order = self._own.compact(alive)
-        self._follows, self._written = self._follows[order], self._written[order]
-        prompts = self._prompts.compact(np.isin(np.arange(len(self._lengths)), self._follows))
-        sorter = np.argsort(prompts)
-        self._follows = sorter[np.searchsorted(prompts, self._follows, sorter=sorter)]
-        self._lengths = self._lengths[prompts]
-        return order
-
-    def step(self, tokens: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """Append a token to each sequence. Returns the last hidden states and the logits."""
-        self._fit()
+    def step(self, tokens: Sequence[int]) -> Tensor:
+        """Append a token to each reply. The logits are good until the next step."""
+        turning = self._turning()
+        self._pages.own.push(self._ids[turning], self._positions[turning])
+        arrays = self._indices(np.array(tokens))
+        shapes = tuple(array.shape for array in arrays)
+        indices = upload(np.concatenate([array.ravel() for array in arrays]), self._network.device)
+        run: Callable[[Tensor], None] = partial(self._run, shapes)
         if self._replay:
-            parts = self._indices(tokens, self._own.rows, self._prompts.rows)
+            self._replay(run, indices, key=shapes)
         else:
-            parts = self._indices(tokens, len(tokens), len(self._lengths))
-        indices = upload(np.concatenate(parts), self._model.network.device)
-        run: Callable[[Tensor], tuple[Tensor, ...]] = partial(self._run, list(map(len, parts)))
-        shapes: Hashable = self._own.version, self._prompts.version
-        hidden, logits = self._replay(run, indices, shapes) if self._replay else run(indices)
-        self._written += 1
-        return hidden[: len(tokens)], logits[: len(tokens)]
+            run(indices)
+        self._positions += 1
+        return self._logits[: len(tokens)]
 
-    def _fit(self) -> None:
-        self._prompts.fit(len(self._lengths), max(1, self._lengths.max()))
-        self._own.fit(len(self._written), self._written.max() + 1)
+    def _turning(self) -> np.ndarray:
+        """Which replies begin a page with their next token."""
+        turning: np.ndarray = (self._positions - self._shared) % self._pages.size == 0
+        return turning
 
-    def _indices(self, tokens: Sequence[int], slots: int, prompts: int) -> list[np.ndarray]:
-        """The parts of a `_Step`, padded to so many slots and prompts."""
-        order = np.argsort(self._follows, kind="stable")
-        follows, seat = self._follows[order], np.empty_like(order)
-        seat[order] = np.arange(len(order)) - np.searchsorted(follows, follows)
-        seated = np.zeros((prompts, 1, self._seats), np.int64)
-        seated[self._follows, 0, seat] = np.arange(len(seat))
-        each = np.zeros((5, slots), np.int64)
-        starts = self._lengths[self._follows]
-        each[:, : len(tokens)] = tokens, starts, self._written, self._follows, seat
-        heads = np.arange(self._model.heads.key_count)
-        to_seats = seated * len(heads) + heads[:, None]
-        to_slots = (each[3, :, None] * len(heads) + heads) * self._seats + each[4, :, None]
-        return [*each[:3], to_seats.ravel(), to_slots.ravel()]
+    def _fused(self) -> AbstractContextManager[None]:
+        return fused(self._network.blocks) if self._speedups.fuse else nullcontext()
 
-    def _run(self, sizes: list[int], indices: Tensor) -> tuple[Tensor, Tensor]:
-        step = _Step(*indices.split(sizes))
-        attender = _StepAttender(step, self._prompts, self._own, self._seats)
-        hidden = self._model.hidden_states(step.tokens, step.starts + step.written, attender)
-        return hidden, self._model.logits(hidden)
+    def _prefill(self, tree: Tree, pages: np.ndarray, budget: int) -> None:
+        """`pages` has a page for each node of each path."""
+        if not len(tree):
+            return
+        nodes = np.concatenate(tree.paths)
+        offsets = tree.positions[nodes] % self._pages.size
+        attender = tree_attender(self._network, tree, self._speedups.fuse)
 
+        def caching(
+            at: Tensor, softmax: Softmax, query: Tensor, key: Tensor, value: Tensor
+        ) -> Tensor:
+            row, page, offset = at.to(key.device)
+            self._pages.write(softmax.layer, page, offset, key[row], value[row])
+            return attender(softmax, query, key, value)
 
-class _StepAttender:
-    """Attends one new token of each sequence to its prompt and to what it has written."""
+        for start, stop in row_bounds(len(tree), self._network.heads.row_length(budget)):
+            attender.begin_row(start, stop)
+            places = np.stack([nodes - start, pages, offsets])[:, (start <= nodes) & (nodes < stop)]
+            with self._fused():
+                at = upload(places, self._network.device)
+                self._network.read_row(tree, start, stop, partial(caching, at))
 
-    def __init__(self, step: _Step, prompts: Cache, own: Cache, seats: int) -> None:
-        self._step, self._prompts, self._own, self._seats = step, prompts, own, seats
-        self._plans: dict[tuple[int | None, torch.device], tuple[_Step, Tensor, Tensor]] = {}
+    def _indices(self, tokens: np.ndarray) -> list[np.ndarray]:
+        """The arrays of a `Step`. For replay they are padded, so that few shapes occur."""
+        own, shared, size = self._pages.own, self._pages.shared, self._pages.size
+        owners = np.searchsorted(self._ids, own.owners)
+        age = self._positions[owners] - own.starts
+        own_facts = self._padded_pages(np.column_stack([age, age, owners]))
+        last_pages = np.empty_like(self._ids)
+        last_pages[owners[age < size]] = np.flatnonzero(age < size)
 
-    def __call__(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        if (kind := (layer.window, query.device)) not in self._plans:
-            self._plans[kind] = self._plan(layer.window, query)
-        step, slots, mask = self._plans[kind]
-        self._own.write(layer.number, slots, step.written, key, value)
-        asked = query.reshape(len(step.to_slots), -1, query.shape[2])
-        own_keys, own_values = self._own.read(layer.number, len(asked))
-        keys, values = self._prompts.read(layer.number, len(step.to_seats) // self._seats)
-
-        def by_prompt(product: Callable[..., Tensor], left: Tensor, right: Tensor) -> Tensor:
-            """One product for all the samples of a prompt, which so is read from memory once."""
-            seated = left.index_select(0, step.to_seats).view(len(right), -1, left.shape[2])
-            result = product(seated, right).view(len(step.to_seats), left.shape[1], -1)
-            return result.index_select(0, step.to_slots)
-
-        logits = torch.cat([by_prompt(similarities, asked, keys), similarities(asked, own_keys)], 2)
-        shares = weights(layer, logits.view(*query.shape[:2], -1), mask).view(logits.shape)
-        on_prompt, on_own = shares.split([keys.shape[1], own_keys.shape[1]], 2)
-        mixed = by_prompt(torch.bmm, on_prompt, values) + on_own @ own_values
-        return mixed.view(query.shape)
-
-    def _plan(self, window: int | None, like: Tensor) -> tuple[_Step, Tensor, Tensor]:
-        step = _Step(*(part.to(like.device) for part in self._step))
-        starts, written = step.starts[:, None, None], step.written[:, None, None]
-        prompt, own, slots = (
-            torch.arange(size, device=like.device)
-            for size in (self._prompts.reach, self._own.reach, len(like))
+        # The replies to one prompt are neighbours, and all at the same position.
+        firsts, ends = (np.searchsorted(self._prompts, shared.owners, s) for s in ("left", "right"))
+        seated = firsts[:, None] + np.arange(self._seats)
+        taken = seated < ends[:, None]
+        newest, age = (
+            self._shared[firsts] - 1 - shared.starts,
+            self._positions[firsts] - shared.starts,
         )
-        visible = torch.cat([prompt < starts, own <= written], 2)
-        if window is not None:
-            visible &= torch.cat([starts + written - prompt, written - own], 2) < window
-        return step, slots, additive(visible, like.dtype)
+        # This stack grows downwards.
+        shared_facts = self._padded_pages(np.column_stack([newest, age, seated * taken]))[::-1]
+        page, seat = np.nonzero(taken)
+        shared_parts = len(own_facts) + (len(shared_facts) - 1 - page) * self._seats + seat
+
+        parts = self._by_slot(
+            np.append(owners, seated[taken]), np.append(np.arange(len(own)), shared_parts)
+        )
+        by_slot = (
+            tokens,
+            self._positions,
+            last_pages,
+            (self._positions - self._shared) % size,
+            parts,
+        )
+        # A slot of padding repeats the first, and so writes what that one does.
+        slots = np.pad(np.arange(len(tokens)), (0, self._padded_slots(len(tokens)) - len(tokens)))
+        return [*(array[slots] for array in by_slot), own_facts, shared_facts]
+
+    def _by_slot(self, slots: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        order = np.argsort(slots, kind="stable")
+        slots, parts = slots[order], parts[order]
+        ranks = np.arange(len(slots)) - np.searchsorted(slots, slots)
+        width = int(ranks.max()) + 1
+        table = np.full((len(self._ids), _rounded(width, 8, 1) if self._replay else width), -1)
+        table[slots, ranks] = parts
+        return table
+
+    def _padded_slots(self, count: int) -> int:
+        return _rounded(count, SMALLEST_ROW, 1) if self._replay else count
+
+    def _padded_pages(self, facts: np.ndarray) -> np.ndarray:
+        if not self._replay:
+            return facts
+        count = min(_rounded(len(facts), 64, 16), self._pages.count)
+        return np.pad(facts, ((0, count - len(facts)), (0, 0)))
+
+    def _run(self, shapes: tuple[tuple[int, ...], ...], indices: Tensor) -> None:
+        pieces = indices.split([int(np.prod(shape)) for shape in shapes])
+        step = Step(*(piece.view(shape) for piece, shape in zip(pieces, shapes, strict=True)))
+        attender = PageAttender(
+            step, self._pages, by_cudnn if self._speedups.cudnn else by_products
+        )
+        with self._fused():
+            hidden = self._network.hidden_states(step.tokens, step.positions, attender)
+        assert hidden is not None
+        self._logits[: len(hidden)] = self._network.logits(hidden)
+
+
+def _rounded(count: int, least: int, steps: int) -> int:
+    """Up to one of `steps` sizes between two powers of two, which are at least `least` apart."""
+    unit = max(least, (1 << max(count - 1, 1).bit_length() - 1) // steps)
+    return -(-count // unit) * unit

@@ -18,5 +18,5 @@ def ablate(
     store: Path | None = None,
 ) -> list[Scores]:
     """Log-probabilities under each condition, from one load of the model."""
-    readers = (ForwardPass(model, budget, qk=False, silenced=heads) for heads in conditions)
-    return [Extractor(reader, store, passes=len(conditions))([items])[0] for reader in readers]
+    passes = [ForwardPass(model, budget, silenced=heads) for heads in conditions]
+    return [Extractor(forward, store, passes=len(passes))([items])[0] for forward in passes]

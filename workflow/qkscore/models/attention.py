@@ -1,14 +1,13 @@
 """Our own attention inside unmodified Hugging Face models: the plug, and the arithmetic."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import count
 from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention import SDPBackend
 from transformers import AttentionInterface
 
 IMPLEMENTATION = "qkscore"
@@ -16,93 +15,105 @@ IMPLEMENTATION = "qkscore"
 FUSED_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-class Layer(NamedTuple):
-    """What a model tells the attention function about the layer that calls it."""
+class Softmax(NamedTuple):
+    """How one layer weighs its keys."""
 
-    number: int
+    layer: int  # counting only those with attention
     scale: float
     window: int | None
     softcap: float | None
+    sinks: Tensor | None  # for each head, the logit of attending to nothing
 
 
 class Attender(Protocol):
-    def __call__(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    def __call__(self, softmax: Softmax, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         """Takes and returns tokens × heads × width."""
 
 
-_pass: ContextVar[tuple[Attender, Iterator[int]]] = ContextVar("pass")
+_pass: ContextVar[tuple[Attender, Iterator[Softmax]]] = ContextVar("pass")
 
 
 @contextmanager
-def attending(attender: Attender) -> Iterator[None]:
+def attending(attender: Attender, layers: Sequence[Softmax]) -> Iterator[None]:
     """Have `attender` serve one forward pass."""
-    token = _pass.set((attender, count()))
+    token = _pass.set((attender, iter(layers)))
     try:
-        with sdpa_kernel(FUSED_KERNELS):
-            yield
+        yield
     finally:
         _pass.reset(token)
 
 
 def _dispatch(
-    _module: nn.Module, query: Tensor, key: Tensor, value: Tensor, _mask: Any, **given: Any
+    _module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *_: Any, **__: Any
 ) -> tuple[Tensor, None]:
+    """The other arguments were read by the survey, which lets no unknown one get here."""
     tensors = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
-    scale = given.get("scaling") or query.shape[-1] ** -0.5
-    settings = scale, given.get("sliding_window"), given.get("softcap")
-    return torch.ops.qkscore.attention(*tensors, *settings)[None], None
+    return torch.ops.qkscore.attention(*tensors)[None], None
 
 
-def _serve(query: Tensor, key: Tensor, value: Tensor, *settings: Any) -> Tensor:
+def _serve(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     attender, layers = _pass.get()
-    return attender(Layer(next(layers), *settings), query, key, value).contiguous()
+    return attender(next(layers), query, key, value).contiguous()
+
+
+def blank_output(query: Tensor, _key: Tensor, value: Tensor) -> Tensor:
+    return query.new_empty(*query.shape[:2], value.shape[2])
 
 
 # An operator is opaque to the compiler, so one compiled layer serves all layers and attenders.
-torch.library.define(
-    "qkscore::attention",
-    "(Tensor query, Tensor key, Tensor value, float scale, int? window, float? softcap) -> Tensor",
-)
+torch.library.define("qkscore::attention", "(Tensor query, Tensor key, Tensor value) -> Tensor")
 torch.library.impl("qkscore::attention", "default", _serve)
-torch.library.register_fake("qkscore::attention", lambda query, *_: query.new_empty(query.shape))
+torch.library.register_fake("qkscore::attention", blank_output)
 AttentionInterface.register(IMPLEMENTATION, _dispatch)
 
 
-def attend(layer: Layer, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+def attend(softmax: Softmax, query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     """Softmax attention for a batch of blocks, with an additive mask of blocks × queries × keys.
 
     `query` and the result are blocks × key heads × heads that share one × queries × width, and
     `key` and `value` are blocks × key heads × keys × width.
     """
-    sharing = query.shape[2]
+    _, key_heads, sharing, *_ = query.shape
     folded = query.flatten(2, 3)
     # On a processor, two plain products beat the fused kernel.
-    if layer.softcap or (query.is_cpu and query.dtype != torch.float16):
-        logits = similarities(folded.flatten(0, 1), key.flatten(0, 1)).view(*query.shape[:4], -1)
-        mixed = weights(layer, logits, mask[:, None, None]).flatten(2, 3) @ value
-    else:
+    fused = not query.is_cpu or query.dtype == torch.float16
+    if fused and not softmax.softcap and softmax.sinks is None:
         mask = mask[:, None].repeat(1, 1, sharing, 1)
         mixed = nn.functional.scaled_dot_product_attention(
-            folded, key, value, mask, scale=layer.scale
+            folded, key, value, mask, scale=softmax.scale
         )
+    else:
+        products = similarities(folded, key).unflatten(2, (sharing, -1))
+        sinks = None if softmax.sinks is None else softmax.sinks.view(key_heads, sharing, 1, 1)
+        shares = weights(masked_logits(softmax, products, mask[:, None, None]), sinks)
+        mixed = shares.to(value.dtype).flatten(2, 3) @ value
     return mixed.unflatten(2, (sharing, -1))
 
 
 def similarities(query: Tensor, key: Tensor) -> Tensor:
-    """Batch × queries × keys. In float32, except that a processor keeps bfloat16."""
+    """Blocks × key heads × queries × keys. In float32, except that a processor keeps bfloat16."""
+    left, right = query.flatten(0, 1), key.flatten(0, 1).mT
     if query.dtype == torch.float32 or (query.is_cpu and query.dtype == torch.bfloat16):
-        return torch.bmm(query, key.mT)
-    if query.is_cuda:
-        return torch.bmm(query, key.mT, torch.float32)
-    return torch.bmm(query.float(), key.float().mT)
+        products = torch.bmm(left, right)
+    elif query.is_cuda:
+        products = torch.bmm(left, right, torch.float32)
+    else:
+        products = torch.bmm(left.float(), right.float())
+    return products.unflatten(0, query.shape[:2])
 
 
-def weights(layer: Layer, logits: Tensor, mask: Tensor) -> Tensor:
-    """From `similarities`, which are overwritten, to attention weights in the mask's dtype."""
-    scale = layer.scale
-    if layer.softcap:
-        logits, scale = logits.mul_(scale / layer.softcap).tanh_(), layer.softcap
-    return torch.add(mask, logits, alpha=scale, out=logits).softmax(-1).to(mask.dtype)
+def masked_logits(softmax: Softmax, products: Tensor, mask: Tensor) -> Tensor:
+    """From `similarities`, which are overwritten."""
+    scale = softmax.scale
+    if softmax.softcap:
+        products, scale = products.mul_(scale / softmax.softcap).tanh_(), softmax.softcap
+    return torch.add(mask, products, alpha=scale, out=products)
+
+
+def weights(logits: Tensor, sinks: Tensor | None) -> Tensor:
+    if sinks is None:
+        return logits.softmax(-1)
+    return logits.softmax(-1) * torch.sigmoid(logits.float().logsumexp(-1, keepdim=True) - sinks)
 
 
 def additive(visible: Tensor, dtype: torch.dtype) -> Tensor:

@@ -3,28 +3,27 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qkscore import __version__
 from qkscore.errors import QKScoreError, located
-from qkscore.hashing import code_digest, digest
+from qkscore.hashing import digest
 from qkscore.items import Item
 from qkscore.items.parsing import ItemSource, read_items
-from qkscore.models import SCORING_CODE
+from qkscore.models.cache import ScoreCache, arithmetic, key_of
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.forward import ForwardPass, Pending
-from qkscore.models.fusion import fused, repays
+from qkscore.models.forward import ForwardPass
+from qkscore.models.loaded import LoadedModel
 from qkscore.models.loading import Model
 from qkscore.models.packing import batches
-from qkscore.models.tokens import Reading
+from qkscore.models.reading import Reading
+from qkscore.models.recording import Pending
 from qkscore.progress import progress
 from qkscore.prompts import Passage, Prompt
 from qkscore.scores import Scores
-from qkscore.store import Store
 
 # Items are encoded this many characters at a time, which bounds the memory for their tokens.
 WINDOW_CHARACTERS = 1 << 19
@@ -52,10 +51,11 @@ class _Work(NamedTuple):
 
 
 def extract(
-    model: str | os.PathLike[str],
+    model: Any,
     task: str,
     items: ItemSource,
     *,
+    tokenizer: Any = None,
     prompt: str | Path | None = None,
     revision: str | None = None,
     dtype: str = "auto",
@@ -64,11 +64,23 @@ def extract(
     budget: int | None = None,
     store: str | os.PathLike[str] | None = None,
 ) -> Scores:
-    """Score every candidate of `items` (a file, or dicts) with every head of `model`."""
+    """Score every candidate of `items` (a file, or dicts) with every head of `model`.
+
+    `model` is a Hub id, a folder, or a loaded model, which needs its `tokenizer`.
+    """
     item_set = ItemSet(read_items(items, task), Prompt.load(task, prompt))
     root = Path(store) if store else None
-    loaded = Model(Checkpoint.resolve(model, revision, root), dtype=dtype, tap=tap, device=device)
-    return Extractor(ForwardPass(loaded, budget), root)([item_set])[0]
+    if isinstance(model, str | os.PathLike):
+        if tokenizer is not None:
+            raise QKScoreError("a model that is given by name is read with its own tokenizer")
+        ready = Model(
+            Checkpoint.resolve(model, revision, root), dtype=dtype, tap=tap, device=device
+        )
+    elif (revision, dtype, device) != (None, "auto", "auto"):
+        raise QKScoreError("a loaded model is read as it is, with no revision, dtype or device")
+    else:
+        ready = LoadedModel(model, tokenizer, tap)
+    return Extractor(ForwardPass(ready, budget), root)([item_set])[0]
 
 
 class Extractor:
@@ -77,26 +89,23 @@ class Extractor:
     `passes` is how often this process will read such sets, which decides if compiling repays.
     """
 
-    def __init__(self, reader: ForwardPass, store: Path | None = None, passes: int = 1) -> None:
-        self.reader, self.model, self._passes = reader, reader.model, passes
-        self._code = code_digest(*SCORING_CODE)
-        context = [self.model.identity, self.model.heads.tap, self._code, reader.silenced]
-        self._store = Store("scores", [*context, reader.shape, self.model.truncated], store)
+    def __init__(self, forward: ForwardPass, store: Path | None = None, passes: int = 1) -> None:
+        self.forward, self.model, self._passes = forward, forward.model, passes
+        self._cache = ScoreCache(forward, store)
 
     def __call__(self, sets: Sequence[ItemSet], shard: tuple[int, int] = (0, 1)) -> list[Scores]:
         """With `shard` (i, n), only every n-th window is scored, to fill the store."""
         # Stored items count too, so that a resumed job rounds as the unbroken one would have.
-        fuse = repays(self.model, self._passes * sum(map(self._survey, sets)))
+        tokens = self._passes * sum(map(self._distinct_tokens, sets))
         results = [self._blank(*item_set) for item_set in sets]
-        total = sum(map(len, results))
         # A GPU always has the next batch queued, so that it never waits for Python.
         ahead = 1 if self.model.device.startswith("cuda") else 0
         started: deque[tuple[list[_Work], Pending]] = deque()
-        with progress(f"Scoring with {Path(self.model.checkpoint.model).name}", total) as advance:
+        with progress(f"Scoring with {self.model.name}", sum(map(len, results))) as advance:
             for batch in self._batches(_windows(sets, results), shard, advance):
-                with fused(self.model) if fuse else nullcontext():
-                    pending = self.reader.start([r for work in batch for r in work.readings])
-                started.append((batch, pending))
+                readings = [reading for work in batch for reading in work.readings]
+                fuse = self.model.repays_compiling(tokens)
+                started.append((batch, self.forward.start(readings, fuse)))
                 if len(started) > ahead:
                     advance(self._finish(*started.popleft()))
             if started:
@@ -104,26 +113,28 @@ class Extractor:
         return results
 
     def _blank(self, items: Sequence[Item], prompt: Prompt) -> Scores:
-        identity = self.model.identity
+        identity, heads = self.model.identity, self.model.heads
+        layers = [layer.number for layer in heads.layers[: self.forward.wanted.layers]]
         meta = {
             "model": self.model.checkpoint.model,
             "revision": identity.pop("revision"),
             "dtype": identity.pop("dtype"),
-            "tap": self.model.heads.tap,
+            "tap": self.model.tap,
+            "layers": layers,
             "task": prompt.task,
             "prompt": prompt.record(),
             "prompt_hash": digest(prompt.template, prompt.answers),
             "items_hash": digest([digest(item.record()) for item in items]),
-            "code_hash": self._code,
+            "code_hash": arithmetic(),
             "libraries": {"qkscore": __version__, **identity},
             "labelled": sorted(
                 {s.labelled for item in items for s in getattr(item, "solutions", ()) if s.labelled}
             ),
         }
-        return Scores.blank(items, self.reader.shape, meta)
+        return Scores.blank(items, (len(layers), heads.count), meta)
 
-    def _survey(self, item_set: ItemSet) -> int:
-        """Estimate the distinct tokens, and refuse an overlong prompt before any model work."""
+    def _distinct_tokens(self, item_set: ItemSet) -> int:
+        """Estimate them, and refuse an overlong prompt before any model work."""
         before, answers = {}, 0
         for item in item_set.items:
             passages = item_set.prompt.passages(item)
@@ -170,39 +181,37 @@ class Extractor:
         for number, window in enumerate(windows):
             missing = self._missing(window) if number % shard[1] == shard[0] else []
             advance(len(window) - sum(len(work.entries) for work in missing))
-            inputs = [list(map(self.reader.inputs, work.readings)) for work in missing]
-            for batch in batches(inputs, self.reader.budget):
+            qk = self.forward.wanted.layers > 0
+            inputs = [[reading.inputs(qk) for reading in work.readings] for work in missing]
+            for batch in batches(inputs, self.forward.budget):
                 yield [missing[index] for index in batch]
 
     def _missing(self, window: list[_Entry]) -> list[_Work]:
-        """Fill in what the store has, and encode the rest."""
-        missing: dict[str, list[_Entry]] = {}
-        for entry in window:
-            key = digest(entry.item.task, entry.passages)
-            if (stored := self._store.get(key)) is None:
-                missing.setdefault(key, []).append(entry)
+        """Fill in what the store has, and return the rest."""
+        missing: dict[str, _Work] = {}
+        encoded = self._encode([(entry.item, entry.passages) for entry in window])
+        for entry, readings in zip(window, encoded, strict=True):
+            key = key_of(readings)
+            if (stored := self._cache.get(key, len(readings))) is None:
+                missing.setdefault(key, _Work(key, [], readings)).entries.append(entry)
             else:
-                _fill(entry, np.frombuffer(stored, "<f4"))
-        firsts = [(same[0].item, same[0].passages) for same in missing.values()]
-        return list(map(_Work, missing, missing.values(), self._encode(firsts) if firsts else ()))
+                _fill(entry, readings, stored)
+        return list(missing.values())
 
     def _finish(self, batch: list[_Work], pending: Pending) -> int:
         """Store a batch's results, and return how many items they serve."""
         ends = np.cumsum([len(work.readings) for work in batch])
         finished = {}
         for work, value in zip(batch, np.split(pending(), ends[:-1]), strict=True):
-            item = work.entries[0].item
-            if not np.isfinite(value[:, :-1] if self.model.truncated else value).all():
+            if not np.isfinite(value if self.forward.wanted.logprob else value[:, :-1]).all():
                 raise QKScoreError(
-                    f"{item.place}: a score is not finite in {self.model.dtype}; "
+                    f"{work.entries[0].item.place}: a score is not finite in {self.model.dtype}; "
                     "use bfloat16 or float32, and check the checkpoint"
                 )
-            if item.task == "solutions":
-                value[:, -1] /= [len(reading.tokens) - reading.answer for reading in work.readings]
-            finished[work.key] = value.astype("<f4").tobytes()
+            finished[work.key] = value
             for entry in work.entries:
-                _fill(entry, value)
-        self._store.put(finished)
+                _fill(entry, work.readings, value)
+        self._cache.put(finished)
         return sum(len(work.entries) for work in batch)
 
 
@@ -225,8 +234,9 @@ def _windows(sets: Sequence[ItemSet], results: Sequence[Scores]) -> Iterator[lis
         yield window
 
 
-def _fill(entry: _Entry, value: np.ndarray) -> None:
-    count, qk = len(entry.passages), entry.scores.qk
-    value = value.reshape(count, -1)
+def _fill(entry: _Entry, readings: Sequence[Reading], value: np.ndarray) -> None:
+    count, qk, logprob = len(readings), entry.scores.qk, entry.scores.logprob
     qk[entry.row, ..., :count] = value[:, :-1].T.reshape(*qk.shape[1:3], count)
-    entry.scores.logprob[entry.row, :count] = value[:, -1]
+    logprob[entry.row, :count] = value[:, -1]
+    if entry.item.task == "solutions":
+        logprob[entry.row, :count] /= [len(one.tokens) - one.answer for one in readings]

@@ -1,9 +1,9 @@
 """Compiling a model's own layers, which fuses their norms, rotations and activations."""
 
+import logging
 import math
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from typing import Any
 
@@ -11,53 +11,64 @@ import torch
 from torch import Tensor, nn
 
 from qkscore.errors import first_line
-from qkscore.models.loading import Model
+from qkscore.models.halves import replaced_forward
 
 # Tokens · layers · hidden size from which fusing saves more time than compiling takes.
 REPAYING_WORK = {"cpu": 3e9, "cuda": 1e11}
 SMALLEST_ROW = 16  # tokens; a shorter one gains nothing, and may need kernels of its own
 
 
-def repays(model: Model, tokens: int) -> bool:
-    least = REPAYING_WORK.get(model.device.partition(":")[0], math.inf)
-    return not model.spread and tokens * model.heads.layers * model.config.hidden_size >= least
+class CannotCompile(Exception):
+    """Raised before anything has run."""
 
 
-@contextmanager
-def fused(model: Model) -> Iterator[None]:
-    modules = [*model.blocks[:-1], model.output]  # the last layer is left to the reader's hooks
-    for module in modules:
-        module.forward = partial(_compiled(type(module).forward), module)
-    try:
-        yield
-    finally:
-        for module in modules:
-            del module.forward
+def repays(device: torch.device, work: float) -> bool:
+    return work >= REPAYING_WORK.get(device.type, math.inf)
 
 
 class _Compiled:
-    """A forward for any number of tokens, on the second axis. Left plain if compiling fails."""
+    """A function that is not tried again once compiling it has failed."""
 
-    def __init__(self, forward: Any) -> None:
-        self._plain = forward
+    def __init__(self, function: Callable[..., Any]) -> None:
         # Kernels chosen by timing would round differently from run to run.
         options: Any = {"deterministic": True, "compile_threads": 1}
-        self._fused = torch.compile(forward, fullgraph=True, dynamic=False, options=options)
+        self._function = torch.compile(function, fullgraph=True, dynamic=False, options=options)
+        self._failed = False
 
-    def __call__(self, module: nn.Module, hidden: Tensor, *args: Any, **kwargs: Any) -> Any:
-        if self._fused is not self._plain and hidden.shape[1] >= SMALLEST_ROW:
-            for given in (hidden, *args, *(kwargs.get("position_embeddings") or ())):
-                if isinstance(given, Tensor):
-                    torch._dynamo.maybe_mark_dynamic(given, 1)
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        errors = torch._dynamo.exc
+        if not self._failed:
             try:
-                return self._fused(module, hidden, *args, **kwargs)
-            except (
-                torch._dynamo.exc.TorchDynamoException,
-                torch._dynamo.exc.FailOnRecompileLimitHit,
-            ) as error:
-                warnings.warn(f"going on without compiling: {first_line(error)}", stacklevel=1)
-                self._fused = self._plain
-        return self._plain(module, hidden, *args, **kwargs)
+                return self._function(*args, **kwargs)
+            except (errors.TorchDynamoException, errors.FailOnRecompileLimitHit) as error:
+                logging.getLogger("qkscore").warning(
+                    "Going on without compiling: %s", first_line(error)
+                )
+                self._failed = True
+        raise CannotCompile
 
 
-_compiled = cache(_Compiled)
+compiled = cache(_Compiled)
+
+
+def fused_call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Compiled for any number of tokens, which lie on the second axis of each tensor."""
+    rotations = kwargs.get("position_embeddings")
+    given = [*args, *kwargs.values(), *(rotations if isinstance(rotations, tuple) else ())]
+    tensors = [tensor for tensor in given if isinstance(tensor, Tensor) and tensor.ndim > 1]
+    if tensors[0].shape[1] >= SMALLEST_ROW:
+        for tensor in tensors:
+            torch._dynamo.maybe_mark_dynamic(tensor, 1)
+        with suppress(CannotCompile):
+            return compiled(function)(*args, **kwargs)
+    return function(*args, **kwargs)
+
+
+@contextmanager
+def fused(blocks: Sequence[nn.Module]) -> Iterator[None]:
+    """The last block is left alone, for the hooks that spare it work."""
+    with ExitStack() as stack:
+        for block in blocks[:-1]:
+            forward = partial(fused_call, type(block).forward, block)
+            stack.enter_context(replaced_forward(block, forward))
+        yield

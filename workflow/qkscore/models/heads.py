@@ -1,92 +1,86 @@
-"""Where each architecture keeps its queries, keys and head outputs."""
+"""Where a model keeps its queries, keys and head outputs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from itertools import starmap
+from typing import Any, NamedTuple
 
-from torch import Tensor, nn
-
-from qkscore.errors import QKScoreError, unknown
+import torch
+from torch import Tensor
 
 TAPS = ("projection", "normed")
-Head = tuple[int, int]  # layer and head
-
-
-@dataclass(frozen=True)
-class Architecture:
-    blocks: str = "layers"
-    attention: str = "self_attn"
-    fused: str | None = None  # one projection that makes queries, keys and values
-    interleaved: bool = False  # ... head by head, and not all the queries first
-    norm: Literal["tokens first", "heads first"] | None = None  # layout of q_norm's output
-
-
-ARCHITECTURES = {
-    "llama": Architecture(),
-    "mistral": Architecture(),
-    "qwen2": Architecture(),
-    "qwen3": Architecture(norm="tokens first"),
-    "gemma2": Architecture(),
-    "gemma3_text": Architecture(norm="heads first"),
-    "olmo2": Architecture(norm="tokens first"),
-    "phi3": Architecture(fused="qkv_proj"),
-    "gpt2": Architecture("h", "attn", fused="c_attn"),
-    "gpt_neox": Architecture("layers", "attention", "query_key_value", interleaved=True),
-}
+Head = tuple[int, int]  # the layer, counting only those with attention, and the head
 
 
 class Tap(NamedTuple):
-    module: str  # its name within a block
-    view: Callable[[Tensor], Tensor]  # the module's output → tokens × heads × width
+    """For each token, a module gives `groups` runs of `size` numbers, with heads inside each."""
+
+    module: str
+    groups: int
+    size: int
+    start: int  # the heads' place in a run
+    stop: int
+    width: int
+    heads_first: bool = False  # the output is batch × heads × tokens × width
+
+    def view(self, output: Tensor) -> Tensor:
+        """Tokens × groups × heads of a group × width."""
+        by_token = output.transpose(1, 2) if self.heads_first else output
+        runs = by_token.reshape(-1, self.groups, self.size)
+        return runs[:, :, self.start : self.stop].unflatten(2, (-1, self.width))
 
 
+class Layer(NamedTuple):
+    """One attention layer. Modules and weights are named from the top of the model."""
+
+    number: int  # the model's own
+    block: str
+    query: tuple[Tap, ...]  # parts of the width
+    key: tuple[Tap, ...]  # none where the keys are another layer's
+    keys_of: int  # the number of the layer that computes its keys
+    output: str | None  # the projection that takes the heads' outputs
+    key_heads: int
+    width: int
+    value_width: int
+    scale: float
+    window: int | None
+    softcap: float | None
+    sinks: str | None
+
+
+@dataclass(frozen=True)
 class Heads:
-    """The attention heads of a model with this (text) config."""
+    """What the survey of a model found."""
 
-    def __init__(self, config: Any, tap: str = "projection") -> None:
-        if tap not in TAPS:
-            raise unknown("tap point", tap, TAPS)
-        if config.model_type not in ARCHITECTURES:
-            raise QKScoreError(
-                f"cannot read queries and keys of the {config.model_type!r} architecture; "
-                f"supported are {', '.join(ARCHITECTURES)}"
+    layers: tuple[Layer, ...]
+    count: int
+    vocabulary: int
+    decoder: str  # the module that gives the last hidden states
+    needs_eager: bool  # its attention takes something that PyTorch's fused kernels would drop
+    obstacle: str | None  # why the model cannot read a prefix tree
+    packed_up_to: int | None  # the longest sequence that it can read so
+    rope_switch: int | None  # the length past which LongRoPE changes a whole batch's frequencies
+
+    def row_length(self, budget: int) -> int:
+        return min(budget, self.packed_up_to or budget)
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Heads":
+        """From the JSON of `asdict`."""
+        layers = [
+            layer._replace(
+                query=tuple(starmap(Tap, layer.query)), key=tuple(starmap(Tap, layer.key))
             )
-        kinds = set(getattr(config, "layer_types", None) or ())
-        if kinds - {"full_attention", "sliding_attention"} or getattr(
-            config, "use_bidirectional_attention", False
-        ):
-            raise QKScoreError("cannot read a model whose layers are not all causal attention")
-        self.architecture = ARCHITECTURES[config.model_type]
-        if tap == "normed" and not self.architecture.norm:
-            raise QKScoreError(f"{config.model_type} has no query/key norm, so no 'normed' tap")
-        self.tap = tap
-        self.layers: int = config.num_hidden_layers
-        self.count: int = config.num_attention_heads
-        self.key_count: int = getattr(config, "num_key_value_heads", None) or self.count
-        self.width: int = getattr(config, "head_dim", None) or config.hidden_size // self.count
+            for layer in starmap(Layer, record["layers"])
+        ]
+        return cls(**record | {"layers": tuple(layers)})
 
-    def blocks(self, decoder: nn.Module) -> list[nn.Module]:
-        return list(decoder.get_submodule(self.architecture.blocks).children())
 
-    def taps(self) -> tuple[Tap, Tap]:
-        """The query tap and the key tap."""
-        layout = self.architecture
-        if layout.fused:
-            fused = f"{layout.attention}.{layout.fused}"
-            queries, keys = slice(self.count), slice(self.count, self.count + self.key_count)
-            if layout.interleaved:
-                queries, keys = slice(0, None, 3), slice(1, None, 3)
-            return (
-                Tap(fused, lambda output: self._by_head(output)[:, queries]),
-                Tap(fused, lambda output: self._by_head(output)[:, keys]),
-            )
-        name = "norm" if self.tap == "normed" else "proj"
-        heads_first = name == "norm" and layout.norm == "heads first"
-        view = (lambda output: output[0].transpose(0, 1)) if heads_first else self._by_head
-        return Tap(f"{layout.attention}.q_{name}", view), Tap(f"{layout.attention}.k_{name}", view)
-
-    def _by_head(self, output: Tensor) -> Tensor:
-        return output.reshape(output.shape[1], -1, self.width)
+def vectors(parts: list[Tensor]) -> Tensor:
+    """Tokens × heads × width, from the taps' views. A part with one head serves all heads."""
+    parts = [part.flatten(1, 2) for part in parts]
+    if len(parts) == 1:
+        return parts[0]
+    return torch.cat([part.expand(-1, parts[0].shape[1], -1) for part in parts], 2)
 
 
 def dot_products(queries: Tensor, keys: Tensor) -> Tensor:

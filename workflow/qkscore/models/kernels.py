@@ -1,6 +1,7 @@
 """Faster matrix products on x86 processors."""
 
 import platform
+from collections.abc import Iterable
 from weakref import WeakValueDictionary
 
 import torch
@@ -14,7 +15,7 @@ class PackedLinear(nn.Module):
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 512)
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 512)
         self.bias, self.out_features = linear.bias, linear.out_features
         self.handle = torch.tensor([id(self)])
         _layers[id(self)] = self
@@ -22,7 +23,7 @@ class PackedLinear(nn.Module):
     def forward(self, hidden: Tensor) -> Tensor:
         if torch.compiler.is_compiling():  # the compiler cannot take weights in this layout
             return torch.ops.qkscore.packed_linear(hidden, self.handle, self.out_features)
-        return torch.ops.mkldnn._linear_pointwise(hidden, self.packed, self.bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(hidden, self.weight, self.bias, "none", [], "")
 
 
 _OPERATOR = "qkscore::packed_linear"
@@ -37,12 +38,13 @@ def has_bfloat16_instructions() -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
-def pack_weights(model: nn.Module, dtype: torch.dtype) -> None:
-    """Replace the model's linear layers, where this processor and dtype gain by it."""
+def pack_weights(model: nn.Module, names: Iterable[str], dtype: torch.dtype) -> None:
+    """Replace these linear layers, where this processor and dtype gain by it."""
     on_x86 = platform.machine().lower() in ("x86_64", "amd64")
     native = dtype == torch.float32 or (dtype == torch.bfloat16 and has_bfloat16_instructions())
-    if on_x86 and native and torch.backends.mkldnn.is_available():
-        for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
-            linear = model.get_submodule(name)
-            assert isinstance(linear, nn.Linear)
+    if not (on_x86 and native and torch.backends.mkldnn.is_available()):
+        return
+    for name in names:
+        linear = model.get_submodule(name)
+        if type(linear) is nn.Linear and linear.weight.dtype == dtype:
             model.set_submodule(name, PackedLinear(linear))

@@ -1,33 +1,41 @@
 """A checkpoint made ready to run. Weights are loaded only when something has to be computed."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
-from safetensors import SafetensorError
-from torch import Tensor, nn
 
 from qkscore.errors import QKScoreError, first_line, located, unknown
 from qkscore.files import read_json
-from qkscore.models.attention import IMPLEMENTATION, Attender, attending
+from qkscore.models import fusion
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.heads import Heads
+from qkscore.models.heads import TAPS, Heads
 from qkscore.models.kernels import has_bfloat16_instructions, pack_weights
-from qkscore.models.output import Output
-from qkscore.models.packing import Tree
-from qkscore.models.taps import Taps
+from qkscore.models.network import Network
+from qkscore.models.observation import TOKENS
+from qkscore.models.selfcheck import SelfCheck
+from qkscore.models.survey import Survey
 from qkscore.models.tokens import Encoder
-from qkscore.models.transfer import upload
+from qkscore.models.weights import load_weights
 
 DTYPES = ("auto", "float32", "bfloat16", "float16")
+CONTEXT_KEYS = ("max_position_embeddings", "max_seq_len", "model_max_length")
+UNSTATED_CONTEXT = 1 << 20
+SAMPLE = (
+    "The river rose in the night, and by morning the lower fields were under water. Nobody in the "
+    "village could remember a wetter spring. They moved the sheep to the hill, counted them twice, "
+    "and waited for the rain to stop before mending the bridge."
+)
 
 
 class Model:
-    """`layers` keeps only that many of the lowest layers; the rest are never loaded."""
+    storable = True  # its revision names all that it computes
 
     def __init__(
         self,
@@ -36,36 +44,20 @@ class Model:
         dtype: str = "auto",
         tap: str = "projection",
         device: str = "auto",
-        layers: int | None = None,
     ) -> None:
         if dtype not in DTYPES:
             raise unknown("dtype", dtype, DTYPES)
-        self.checkpoint, self.folder = checkpoint, checkpoint.folder
+        if tap not in TAPS:
+            raise unknown("tap point", tap, TAPS)
+        self.checkpoint, self.tap, self.name = checkpoint, tap, Path(checkpoint.model).name
         with self._explained():
-            kind = read_json(self.folder / "config.json").get("model_type")
-            if kind not in transformers.CONFIG_MAPPING:
-                raise QKScoreError(
-                    f"the {kind!r} architecture needs remote code, which is never run"
-                )
-            self._whole = transformers.AutoConfig.from_pretrained(
-                self.folder, trust_remote_code=False
-            )
-            self.config = self._whole.get_text_config() if kind == "gemma3" else self._whole
-            self.truncated = layers is not None
-            if layers is not None:
-                self.config.num_hidden_layers = layers
-                if getattr(self.config, "layer_types", None):
-                    self.config.layer_types = self.config.layer_types[:layers]
-            self.heads = Heads(self.config, tap)
+            self.config = self._load_config()
         self.device = best_device() if device == "auto" else device
-        self.dtype = _suitable_dtype(self._whole.dtype, self.device) if dtype == "auto" else dtype
-        self.context_length: int = self.config.max_position_embeddings
-        self.output = Output(getattr(self.config, "final_logit_softcapping", None))
+        self.dtype = _suitable_dtype(self.config.dtype, self.device) if dtype == "auto" else dtype
+        self.context_length = _context_length(self.config.get_text_config())
         # Tokens to a row: enough to fill the matrix units, and few enough to stay in cache.
         self.default_budget = 2048 if self.device == "cpu" else 8192
-        rope = getattr(self.config, "rope_parameters", None) or {}
-        long_rope = rope.get("rope_type") == "longrope"
-        self._short_rope_limit = rope["original_max_position_embeddings"] if long_rope else None
+        self.self_check = SelfCheck(self.name, getattr(torch, self.dtype))
 
     @property
     def identity(self) -> dict[str, str]:
@@ -77,126 +69,89 @@ class Model:
             "transformers": transformers.__version__,
         }
 
-    @property
-    def spread(self) -> bool:
-        """Whether the layers are on several GPUs."""
-        return self.device == "cuda" and torch.cuda.device_count() > 1
-
-    @property
-    def can_replay(self) -> bool:
-        """Whether a pass is the same kernels on one GPU, whatever its tokens and positions."""
-        kinds = [getattr(part, "rope_type", "") for part in self.decoder.children()]
-        by_position = "dynamic" in str(kinds) or "longrope" in str(kinds)
-        return self.device.startswith("cuda") and not self.spread and not by_position
-
     @cached_property
     def encoder(self) -> Encoder:
-        with self._explained():
-            tokenizer = transformers.AutoTokenizer.from_pretrained(
-                self.folder, trust_remote_code=False
-            )
-            encoder = Encoder(tokenizer)
-            if tokenizer.vocab_size <= len(encoder.special):
-                raise QKScoreError("it has no tokenizer files")
-            return encoder
+        with self._explained("its tokenizer cannot be loaded"):
+            return self._load_encoder()
 
     @cached_property
-    def network(self) -> Any:
-        with self._explained():
-            load: Any = transformers.AutoModelForCausalLM.from_pretrained
-            network, report = load(
-                self.folder,
-                config=self._whole,
-                dtype=getattr(torch, self.dtype),
-                device_map="auto" if self.spread else self.device,
-                attn_implementation=IMPLEMENTATION,
-                use_safetensors=True,
-                trust_remote_code=False,
-                output_loading_info=True,
-            )
-            if missing := sorted(report["missing_keys"]):
-                raise QKScoreError(f"its files lack weights, such as {missing[0]}")
-        network.eval().requires_grad_(False)
-        if self.device == "cpu":
-            pack_weights(network.base_model if self.truncated else network, network.dtype)
-        self.taps = Taps(self.heads, self.heads.blocks(_decoder(network)))
-        return network
+    def sample(self) -> np.ndarray:
+        """Tokens for the self-check. A GPU gets enough to fill several blocks of its kernels."""
+        length = 48 if self.device == "cpu" else 768
+        length = min(length, self.context_length, self.heads.packed_up_to or length)
+        return np.resize(self.encoder.prompt(SAMPLE, chat=False), length)
 
     @cached_property
-    def decoder(self) -> nn.Module:
-        return _decoder(self.network)
+    def network(self) -> Network:
+        tokens = torch.tensor(np.resize(self.encoder.prompt(SAMPLE, chat=False), TOKENS))
+        with self._explained("it cannot be loaded"):
+            module = self._load_weights()
+        own_attention = module.config.get_text_config()._attn_implementation
+        with self._explained(f"its {self.config.model_type!r} architecture cannot be read"):
+            survey = Survey(module, tokens.to(module.device, torch.long))
+            heads = survey.heads(self.tap)
+        if self._may_repack(module):
+            pack_weights(module, survey.ran, module.dtype)
+        return Network(module, heads, "eager" if heads.needs_eager else own_attention)
 
     @cached_property
-    def blocks(self) -> list[nn.Module]:
-        return self.heads.blocks(self.decoder)
+    def heads(self) -> Heads:
+        return self.network.heads
 
-    def hidden_states(self, tokens: Tensor, positions: Tensor, attender: Attender) -> Tensor:
-        """Run one row of tokens, with `attender` deciding what each of them sees."""
-        with attending(attender):
-            output = self.decoder(
-                input_ids=tokens[None], position_ids=positions[None], use_cache=False
+    @cached_property
+    def stop_tokens(self) -> set[int]:
+        """Every end token that the checkpoint names anywhere."""
+        named = self.config, self.config.get_text_config(), self.encoder.tokenizer
+        given = [self.network.stop_tokens, *(getattr(one, "eos_token_id", None) for one in named)]
+        return {int(token) for tokens in given if tokens is not None for token in np.ravel(tokens)}
+
+    def repays_compiling(self, tokens: float) -> bool:
+        network = self.network
+        work = tokens * len(network.blocks) * self.config.get_text_config().hidden_size
+        return len(set(network.devices)) == 1 and fusion.repays(network.device, work)
+
+    def _load_config(self) -> Any:
+        folder = self.checkpoint.folder
+        kind = read_json(folder / "config.json").get("model_type")
+        if kind not in transformers.CONFIG_MAPPING:
+            raise QKScoreError(
+                f"the {kind!r} architecture needs a newer transformers, or remote code, "
+                "which is never run"
             )
-        states: Tensor = output.last_hidden_state[0]
-        return states
+        return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
 
-    def read_row(self, tree: Tree, start: int, stop: int, attender: Attender) -> Tensor:
-        tokens, positions = (
-            upload(array[start:stop], self.network.device)
-            for array in (tree.tokens, tree.positions)
-        )
-        return self.hidden_states(tokens, positions, attender)
+    def _load_encoder(self) -> Encoder:
+        folder = self.checkpoint.folder
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        return Encoder(tokenizer, self.config.get_text_config().vocab_size)
 
-    def logits(self, hidden: Tensor) -> Tensor:
-        return self.output.logits(self.network.get_output_embeddings()(hidden))
+    def _load_weights(self) -> Any:
+        spread = self.device == "cuda" and torch.cuda.device_count() > 1
+        device = "auto" if spread else self.device
+        config = copy.deepcopy(self.config)
+        return load_weights(self.checkpoint.folder, None, config, self.dtype, device)
 
-    def log_probabilities(self, hidden: Tensor, places: np.ndarray) -> Tensor:
-        """`places` is 2 × pairs: a row of `hidden`, and the token that follows it."""
-        products = self.network.get_output_embeddings()(hidden[None])
-        return self.output.forward(products, upload(places, products.device))
-
-    def is_long(self, length: int) -> bool:
-        """Whether LongRoPE would give a sequence of this length its long-context frequencies."""
-        return self._short_rope_limit is not None and length > self._short_rope_limit
+    def _may_repack(self, module: Any) -> bool:
+        return self.device == "cpu" and not hasattr(module.config, "quantization_config")
 
     @contextmanager
-    def rope(self, long: bool) -> Iterator[None]:
-        """Hold LongRoPE to its long frequencies, which it would pick by the row's last position."""
-        if not long:
-            yield
-            return
-
-        def lengthen(_: nn.Module, args: Any, kwargs: Any) -> Any:
-            positions = kwargs["position_ids"] if len(args) == 1 else args[1]
-            return (args[0], nn.functional.pad(positions, (0, 1), value=self._short_rope_limit)), {}
-
-        rotary = self.decoder.get_submodule("rotary_emb")
-        with (
-            rotary.register_forward_pre_hook(lengthen, with_kwargs=True),
-            rotary.register_forward_hook(lambda _, __, out: tuple(part[:, :-1] for part in out)),
-        ):
-            yield
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, failure: str = "its config cannot be read") -> Iterator[None]:
         """Quieten transformers, and put the model's name to whatever stops it from loading."""
         verbosity = transformers.logging.get_verbosity()
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            with located(f"model {self.checkpoint.model!r}"):
+            with located(f"model {self.checkpoint.model!r}"), located(failure):
                 try:
                     yield
+                except QKScoreError:
+                    raise
                 except torch.OutOfMemoryError:
                     raise QKScoreError("its weights do not fit; give it more GPUs") from None
-                except (OSError, ValueError, SafetensorError) as error:
-                    raise QKScoreError(first_line(error)) from error
+                except Exception as error:  # the libraries raise every kind for a faulty file
+                    raise QKScoreError(f"{type(error).__name__}: {first_line(error)}") from error
         finally:
             transformers.logging.set_verbosity(verbosity)
-
-
-def _decoder(network: Any) -> nn.Module:
-    decoder: nn.Module = getattr(network.base_model, "language_model", network.base_model)
-    return decoder
 
 
 def best_device() -> str:
@@ -218,3 +173,13 @@ def _suitable_dtype(stored: torch.dtype | None, device: str) -> str:
     else:
         native = has_bfloat16_instructions()
     return "bfloat16" if native else "float32"
+
+
+def _context_length(config: Any) -> int:
+    stated = (getattr(config, key, None) for key in CONTEXT_KEYS)
+    length = next(filter(None, stated), UNSTATED_CONTEXT)
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "yarn" and rope.get("factor"):
+        trained = rope.get("original_max_position_embeddings") or length
+        return max(length, int(rope["factor"] * trained))
+    return int(length)

@@ -51,6 +51,17 @@ def row_bounds(size: int, budget: int) -> Iterator[tuple[int, int]]:
     return pairwise([0, *(size * (row + 1) // rows for row in range(rows))])
 
 
+def length_batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Group neighbours in length, so that a batch has at most `budget` tokens once padded."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    yield batch
+
+
 def lexical_order(sequences: Sequence[np.ndarray]) -> list[int]:
     """An order in which sequences with a common prefix are neighbours."""
     return sorted(range(len(sequences)), key=lambda index: sequences[index].tobytes())

@@ -1,24 +1,27 @@
-"""From passages to token ids and read positions."""
+"""From passages to token ids and read positions, and from generated ids to text."""
 
+import json
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import cache
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from tokenizers import Tokenizer
+from transformers.utils import cached_file
 
 from qkscore.errors import QKScoreError
+from qkscore.files import read_json
+from qkscore.models import thinking
+from qkscore.models.reading import Reading
 
 _PLACEHOLDER = "\ue000"
-
-
-class Reading(NamedTuple):
-    """One candidate's tokens, and the indices of its key, query and first answer token."""
-
-    tokens: np.ndarray
-    key: int
-    query: int
-    answer: int
+_ROUND_TRIP = "Who are you?\nAnswer: A, or 12."
+_THINKING = (thinking.OPEN, thinking.CLOSE)
+TODAY = datetime(2024, 7, 26)  # for templates that write the date; Llama 3's own default
 
 
 class Encoded(NamedTuple):
@@ -43,6 +46,10 @@ class Encoded(NamedTuple):
             raise QKScoreError("the answer has no tokens, or none before it")
         return Reading(self.tokens[: len(own)], self.last_over(key), self.last_over(query), first)
 
+    def open_ended(self) -> np.ndarray:
+        """Without an end token that the tokenizer appends, so that a model can write on."""
+        return self.tokens[: len(self._own()) or 1]
+
     def _span(self, token: int) -> Sequence[int]:
         return self.span(token) or (0, 0)
 
@@ -55,50 +62,129 @@ class Encoded(NamedTuple):
 
 
 class Encoder:
-    """Encodes text whole. What looks like a special token in users' text stays ordinary text."""
+    """Encodes text whole. What looks like a special token in users' text stays ordinary text.
 
-    def __init__(self, tokenizer: Any) -> None:
-        if not tokenizer.is_fast:
-            raise QKScoreError("the model's tokenizer cannot give character offsets")
-        self.tokenizer = tokenizer
-        added = tokenizer.added_tokens_decoder.values()
-        self.special: list[str] = [token.content for token in added if token.special]
+    It takes `tokenizer` over. `vocabulary` is the number of tokens that the model has.
+    """
+
+    def __init__(self, tokenizer: Any, vocabulary: int | None = None) -> None:
+        if not getattr(tokenizer, "is_fast", False):
+            raise QKScoreError("it cannot give character offsets")
+        self.tokenizer, self._vocabulary = tokenizer, vocabulary
+        self._core: Tokenizer = tokenizer.backend_tokenizer
+        added = self._core.get_added_tokens_decoder()
+        self.thinking = thinking.marks_among({token.content for token in added.values()})
+        special = {number: token.content for number, token in added.items() if token.special}
+        if tokenizer.vocab_size <= len(special):
+            raise QKScoreError("it has no tokenizer files")
+        # Whether the tokenizer as transformers loads it had to be corrected.
+        self.corrected = self._restore_bos() | self._keep_thinking(special)
+        self._special = {n: text for n, text in special.items() if text not in _THINKING}
+        self._core.no_padding()
+        self._core.no_truncation()
+        self._frame = cache(self._render_frame)
+        back = self.text(self.prompt(_ROUND_TRIP, chat=False).tolist())
+        if back.lstrip() != _ROUND_TRIP:
+            raise QKScoreError(f"it turns {_ROUND_TRIP!r} into {back!r}")
+
+    @property
+    def bos(self) -> str | None:
+        """The token that opens every plain prompt, if there is one."""
+        encoding = self._core.encode("a")
+        return encoding.tokens[0] if encoding.special_tokens_mask[0] else None
 
     def plain(self, texts: Sequence[str]) -> list[Encoded]:
         """With the tokenizer's own special tokens around each text."""
-        return self._encode(texts, add_special_tokens=True, split_special_tokens=True)
+        return self._encode(texts, around=True, as_text=True)
 
     def chat(self, user: str, reply: str = "") -> Encoded:
         """A user's turn and the start of a reply; spans count through `user + reply`."""
         if not self.tokenizer.chat_template:
             pieces = ["", user, "\n", reply]
             return _without_frame(self.plain(["".join(pieces)]), [0], pieces)
-        framed = self.tokenizer.apply_chat_template(
-            [{"role": "user", "content": _PLACEHOLDER}],
-            tokenize=False,
-            add_generation_prompt=True,
-            date_string="26 Jul 2024",  # Llama 3 would otherwise write today's
-            **({"enable_thinking": False} if reply else {}),
-        )
-        before, after = framed.split(_PLACEHOLDER)
-        if reply and after.rstrip().endswith("<think>"):
-            after += "\n</think>\n\n"
+        before, after = self._frame(not reply)
         pieces = [before, user, after, reply]
         # The template writes its own BOS. Only text that imitates a special token is kept apart.
-        apart = any(token in user + reply for token in self.special)
+        apart = any(token in user + reply for token in self._special.values())
         texts = pieces if apart else ["".join(pieces)]
         parts = [
-            self._encode([text], add_special_tokens=False, split_special_tokens=index % 2 == 1)[0]
+            self._encode([text], around=False, as_text=index % 2 == 1)[0]
             for index, text in enumerate(texts)
         ]
         return _without_frame(parts, [0, *accumulate(map(len, texts))], pieces)
 
-    def _encode(self, texts: Sequence[str], **options: bool) -> list[Encoded]:
-        batch = self.tokenizer(list(texts), return_attention_mask=False, verbose=False, **options)
-        return [
-            Encoded(np.array(ids, np.int32), encoding.token_to_chars)
-            for ids, encoding in zip(batch["input_ids"], batch.encodings, strict=True)
-        ]
+    def prompt(self, text: str, chat: bool) -> np.ndarray:
+        """What a model is given to write on from: a user's turn, or plain text."""
+        if not (chat and self.tokenizer.chat_template):
+            return self.plain([text + "\n" if chat else text])[0].open_ended()
+        return self.chat(text).tokens
+
+    def text(self, tokens: Sequence[int], chat: bool = False) -> str:
+        """What a model wrote, without special tokens, and with its thinking between our tags."""
+        text: str = self._core.decode(tokens, skip_special_tokens=False)
+        if marks := self.thinking:
+            text = text.replace(marks.closing, thinking.CLOSE).replace(marks.opening, thinking.OPEN)
+        for token in self._special.keys() & tokens:
+            text = text.replace(self._special[token], "")
+        # A template that opens the thinking itself leaves the reply without its opening tag.
+        if chat and self.tokenizer.chat_template and self._opens_thinking(self._frame(True)[1]):
+            return f"{thinking.OPEN}\n{text}"
+        return text
+
+    def _render_frame(self, think: bool) -> tuple[str, str]:
+        """What the chat template writes before a user's text, and after it."""
+        framed = self.tokenizer.apply_chat_template(
+            [{"role": "user", "content": _PLACEHOLDER}],
+            tokenize=False,
+            add_generation_prompt=True,
+            date_string=TODAY.strftime("%d %b %Y"),
+            strftime_now=TODAY.strftime,
+            **({} if think else {"enable_thinking": False}),
+        )
+        if framed.count(_PLACEHOLDER) != 1:
+            raise QKScoreError("the model's chat template does not write the user's text once")
+        before, after = framed.split(_PLACEHOLDER)
+        if not think and self._opens_thinking(after):
+            after += f"\n{(self.thinking or thinking.KNOWN[0]).closing}\n\n"
+        return before, after
+
+    def _opens_thinking(self, text: str) -> bool:
+        return text.rstrip().endswith((self.thinking or thinking.KNOWN[0]).opening)
+
+    def _restore_bos(self) -> bool:
+        """transformers 5 ignores `add_bos_token` wherever there is a tokenizer.json."""
+        path = self.tokenizer.name_or_path and cached_file(
+            self.tokenizer.name_or_path,
+            "tokenizer_config.json",
+            local_files_only=True,
+            _raise_exceptions_for_missing_entries=False,
+            _raise_exceptions_for_connection_errors=False,
+        )
+        lost = bool(path and read_json(Path(path)).get("add_bos_token") and not self.bos)
+        if lost:
+            self.tokenizer.add_bos_token = True
+        return lost
+
+    def _keep_thinking(self, special: dict[int, str]) -> bool:
+        """Thinking tags are text that a model writes, and must be read back as its own tokens."""
+        if hidden := any(text in _THINKING for text in special.values()):
+            record = json.loads(self._core.to_str())
+            for token in record["added_tokens"]:
+                token["special"] &= token["content"] not in _THINKING
+            self._core = Tokenizer.from_str(json.dumps(record))
+        return hidden
+
+    def _encode(self, texts: Sequence[str], around: bool, as_text: bool) -> list[Encoded]:
+        self._core.encode_special_tokens = as_text
+        encodings = self._core.encode_batch(texts, add_special_tokens=around)
+        encoded = [Encoded(np.array(e.ids, np.int32), e.token_to_chars) for e in encodings]
+        highest = max(int(one.tokens.max(initial=0)) for one in encoded)
+        if self._vocabulary and highest >= self._vocabulary:
+            raise QKScoreError(
+                f"the token {self._core.id_to_token(highest)!r} is number {highest:,}, and the "
+                f"model has {self._vocabulary:,}; it was added without resizing the embeddings"
+            )
+        return encoded
 
 
 def _without_frame(parts: Sequence[Encoded], starts: list[int], pieces: Sequence[str]) -> Encoded:

@@ -6,14 +6,15 @@ the tree and not the length of the row. Keys and values of the ancestors that th
 are carried over to it.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from qkscore.models.attention import Layer, additive, attend
+from qkscore.models.attention import Softmax, additive, attend, blank_output
 from qkscore.models.packing import Tree
 from qkscore.models.transfer import upload
 
@@ -49,30 +50,37 @@ class TreeAttender:
         self._ends, self._positions = self._tree.ends[nodes], self._tree.positions[nodes]
         self._nodes, self._first = nodes, len(nodes) - (stop - start)
         self._kept = np.flatnonzero(self._ends > stop)
-        self._plans: dict[tuple[int | None, torch.device], tuple[Tensor, list[_Blocks]]] = {}
+        self._kept_on = cache(partial(upload, self._kept))
+        self._plans: dict[Hashable, Any] = {}
 
-    def __call__(self, layer: Layer, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        if (kind := (layer.window, key.device)) not in self._plans:
-            plan = [self._blocks(run, layer.window, key) for run in self._runs(layer.window, key)]
-            self._plans[kind] = upload(self._kept, key.device), plan
-        kept, plan = self._plans[kind]
-        if earlier := self._carried.pop(layer.number, None):
+    def __call__(self, softmax: Softmax, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        if earlier := self._carried.pop(softmax.layer, None):
             key, value = torch.cat([earlier[0], key]), torch.cat([earlier[1], value])
-        if len(kept):
-            self._carried[layer.number] = key[kept], value[kept]
-        _, heads, width = key.shape
+        if len(self._kept):
+            kept = self._kept_on(key.device)
+            self._carried[softmax.layer] = key[kept], value[kept]
+        return self._attend(softmax, query, key, value)
+
+    def _attend(self, softmax: Softmax, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        """The row's queries, to the keys that were carried over and the row's own."""
+        heads, window = key.shape[1], softmax.window
+        if (kind := (window, heads, key.device)) not in self._plans:
+            self._plans[kind] = [self._blocks(run, window, key) for run in self._runs(window, key)]
         flat = key.flatten(0, 1), value.flatten(0, 1)
-        output = query.new_empty(query.shape)
-        for blocks in plan:
-            count, size, _ = blocks.mask.shape
+        output = blank_output(query, key, value)
+        for blocks in self._plans[kind]:
+            count, size, length = blocks.mask.shape
             keys, values = (
-                tensor.index_select(0, blocks.keys).view(count, heads, -1, width) for tensor in flat
+                tensor.index_select(0, blocks.keys).view(count, heads, length, -1)
+                for tensor in flat
             )
             asked, answered = (
-                tensor[blocks.queries].view(count, size, heads, -1, width).permute(0, 2, 3, 1, 4)
+                tensor[blocks.queries]
+                .view(count, size, heads, -1, tensor.shape[2])
+                .permute(0, 2, 3, 1, 4)
                 for tensor in (query, output)
             )
-            answered.copy_(attend(layer, asked, keys, values, blocks.mask))
+            answered.copy_(attend(softmax, asked, keys, values, blocks.mask))
         return output
 
     def _runs(self, window: int | None, like: Tensor) -> Iterator[list[tuple[range, np.ndarray]]]:

@@ -1,0 +1,80 @@
+"""Choosing the fastest way of decoding that has agreed with the model's own plain pass."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from qkscore.generation.paged import decode_paged
+from qkscore.generation.plain import decode_plain
+from qkscore.generation.replies import Decoder, Reply
+from qkscore.generation.slots import Speedups
+from qkscore.models.loading import Model
+from qkscore.models.selfcheck import gap
+
+CHECKED_STEPS = 4  # the first runs plainly, the second is recorded, and the others are replayed
+
+
+def fastest_decoder(model: Model, fuse: bool, memory: float = 1) -> Decoder:
+    network, check = model.network, model.self_check
+
+    def paged(speedups: Speedups) -> Decoder:
+        budget = model.default_budget
+        return partial(decode_paged, network, budget=budget, speedups=speedups, memory=memory)
+
+    def passes(path: str, speedups: Speedups, obstacle: str | None = None) -> bool:
+        return check.passes(path, partial(_gap, model, paged(speedups)), obstacle)
+
+    speedups = Speedups()
+    if not passes("paged generation", speedups, network.heads.obstacle):
+        return plain_decoder(model)
+    if network.device.type != "cuda" or len(set(network.devices)) > 1:
+        return paged(speedups)
+    # Each is checked on top of those before it.
+    if passes("graph replay", more := speedups._replace(replay=True)):
+        speedups = more
+    # cuDNN plans for each shape, and only replay keeps those few.
+    half = network.dtype != torch.float32
+    able = speedups.replay and half and not any(layer.softcap for layer in network.heads.layers)
+    if fuse and able and passes("cuDNN attention", more := speedups._replace(cudnn=True)):
+        speedups = more
+    if fuse and passes("compiled generation", more := speedups._replace(fuse=True)):
+        speedups = more
+    return paged(speedups)
+
+
+def plain_decoder(model: Model) -> Decoder:
+    padded = partial(decode_plain, model.network, pad=True)
+    # LongRoPE would choose its frequencies by the longest prompt of a batch.
+    if not model.heads.rope_switch and model.self_check.passes(
+        "padded generation", partial(_gap, model, padded)
+    ):
+        return padded
+    return partial(decode_plain, model.network, pad=False)
+
+
+@torch.inference_mode()
+def _gap(model: Model, decode: Decoder) -> float:
+    """How far its logits are from a plain pass, for three replies to two prompts."""
+    network, sample = model.network, model.sample
+    long, short = sample[: len(sample) * 2 // 3 - 1], sample[len(sample) * 3 // 4 :]
+    replies = [Reply(prompt, CHECKED_STEPS) for prompt in (long, long, short)]
+    seen: dict[Reply, list[Tensor]] = {reply: [] for reply in replies}
+
+    def dictate(logits: Tensor, active: Sequence[Reply]) -> list[int]:
+        for reply, row in zip(active, logits.cpu().clone(), strict=True):
+            seen[reply].append(row)
+        places = (CHECKED_STEPS * replies.index(reply) + len(reply.written) for reply in active)
+        return [int(sample[place]) for place in places]
+
+    gaps = []
+    for reply in list(decode(replies, dictate, 2 * len(replies))):
+        tokens = torch.tensor(reply.tokens[None, :-1], dtype=torch.long, device=network.device)
+        hidden = network.plain_hidden_states(tokens)
+        assert hidden is not None
+        both = torch.stack(seen[reply]), network.logits(hidden[-CHECKED_STEPS:]).float().cpu()
+        # Adding to all logits changes nothing.
+        gaps.append(gap(*((logits - logits.mean(1, keepdim=True)).numpy() for logits in both)))
+    return float(np.max(gaps))

@@ -1,0 +1,43 @@
+"""A fast path is used only once it has agreed with the model's own plain pass, on this device."""
+
+import logging
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from qkscore.errors import first_line
+
+# The relative difference that rounding explains.
+TOLERANCE = {torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+
+
+class SelfCheck:
+    def __init__(self, model: str, dtype: torch.dtype) -> None:
+        self._model, self._tolerance = model, TOLERANCE[dtype]
+        self.faults: dict[str, str | None] = {}  # of each path that was tried
+
+    def passes(self, path: str, trial: Callable[[], float], obstacle: str | None = None) -> bool:
+        """`trial` runs the path and returns its `gap`. It is not run where there is an obstacle."""
+        if path not in self.faults:
+            self.faults[path] = fault = obstacle or self._fault(trial)
+            if fault:
+                logging.getLogger("qkscore").warning(
+                    "%s: going on without %s, which is only slower: %s", self._model, path, fault
+                )
+        return self.faults[path] is None
+
+    def _fault(self, trial: Callable[[], float]) -> str | None:
+        try:
+            difference = trial()
+        except Exception as error:  # whatever breaks in a fast path, the plain one is there
+            return f"it failed with {type(error).__name__}: {first_line(error)}"
+        if difference <= self._tolerance:
+            return None
+        return f"it differs from the model's plain pass by {difference:.1%}"
+
+
+def gap(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """The relative difference along the last axis, averaged over the others."""
+    sizes = np.maximum(np.linalg.norm(theirs, axis=-1), np.finfo(np.float32).tiny)
+    return float(np.mean(np.linalg.norm(ours - theirs, axis=-1) / sizes))

@@ -1,0 +1,92 @@
+"""Loading weights through transformers and peft, with none of them missing or left unused."""
+
+import copy
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from qkscore.errors import QKScoreError
+
+# Causal masks and rotary frequencies, which old checkpoints hold and models now compute.
+NOT_WEIGHTS = re.compile(r"\.(attn|attention)\.(masked_)?bias$|\.inv_freq$")
+
+
+def load_weights(folder: Path, adapter: Path | None, config: Any, dtype: str, device: Any) -> Any:
+    with tempfile.TemporaryDirectory() as base:
+        # transformers would load an adapter that it found here, and report on that alone.
+        for path in folder.iterdir():
+            if not path.name.startswith("adapter_"):
+                (Path(base) / path.name).symlink_to(path.absolute())
+        load: Any = _auto_class(config).from_pretrained
+        model, report = load(
+            base,
+            config=config,
+            dtype=getattr(torch, dtype),
+            device_map=device,
+            use_safetensors=True,
+            trust_remote_code=False,
+            use_kernels=False,  # on a GPU, transformers would fetch code from the Hub
+            ignore_mismatched_sizes=True,  # they are refused below, by name
+            output_loading_info=True,
+        )
+    for name, stored, expected in report["mismatched_keys"]:
+        raise QKScoreError(
+            f"{name} is {list(stored)} in its files, and {list(expected)} by its config.json"
+        )
+    _refuse_leftovers(report["missing_keys"], report["unexpected_keys"])
+    if device == "auto" and {"cpu", "disk"} & set(getattr(model, "hf_device_map", {}).values()):
+        raise torch.OutOfMemoryError
+    return (_with_adapter(model, adapter) if adapter else model).eval()
+
+
+def borrow_weights(model: Any) -> Any:
+    """Modules of our own around the same weights, so that the caller's stay as they are."""
+    if hasattr(model, "get_base_model"):
+        _refuse_other_adapters(model.active_peft_config)
+        model = model.get_base_model()
+    if not isinstance(model, transformers.PreTrainedModel) or not model.can_generate():
+        raise QKScoreError("give a name, a folder, or a causal language model from transformers")
+    shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
+    return copy.deepcopy(model, shared).eval()
+
+
+def _auto_class(config: Any) -> Any:
+    if type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return transformers.AutoModelForCausalLM
+    if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    raise QKScoreError(f"{config.model_type!r} is not a causal language model")
+
+
+def _with_adapter(model: Any, folder: Path) -> Any:
+    import peft
+
+    if not (folder / "adapter_model.safetensors").is_file():
+        raise QKScoreError("its adapter has no adapter_model.safetensors")
+    config = peft.PeftConfig.from_pretrained(str(folder))
+    _refuse_other_adapters(config)
+    tuned = peft.PeftModel(model, config)
+    report = tuned.load_adapter(str(folder), "default")
+    _refuse_leftovers(report.missing_keys, report.unexpected_keys)
+    return tuned.get_base_model()
+
+
+def _refuse_other_adapters(config: Any) -> None:
+    if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
+        raise QKScoreError("its adapter works on the prompt; only those on weights can be read")
+
+
+def _refuse_leftovers(missing: Iterable[str], unused: Iterable[str]) -> None:
+    for name in sorted(missing):
+        raise QKScoreError(f"its files lack weights, such as {name}")
+    for name in sorted(unused):
+        if not NOT_WEIGHTS.search(name):
+            raise QKScoreError(
+                f"its files have weights that the model would not use, such as {name}. "
+                "If it is quantised, its config.json must say how"
+            )
