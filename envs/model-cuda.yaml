@@ -13,9 +13,10 @@ dependencies:
   - pip
   - pip:
       - torch==2.13.0
-      - transformers>=5.17,<6
+      - transformers>=5.22,<6
       - accelerate
       - filelock
       - math-verify==0.9.*
+      - peft>=0.18
       - rich
       - typer

@@ -135,8 +135,9 @@ class TestPins:
             checkpoints.Checkpoint.resolve("pin.json")
 
 
-def test_planning_reads_no_weights_and_notices_a_swap_with_the_same_size_and_date(tmp_path):
-    weights, stamps = tmp_path / "model.safetensors", []
+@pytest.mark.parametrize("name", ["model.safetensors", "adapter_model.safetensors"])
+def test_planning_reads_no_weights_and_notices_a_swap_with_the_same_size_and_date(tmp_path, name):
+    weights, stamps = tmp_path / name, []
     for _ in range(2):
         with weights.open("wb") as file:
             file.truncate(140 * 10**9)  # takes no room, and minutes to hash

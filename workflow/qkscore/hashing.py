@@ -43,13 +43,6 @@ def source_files(*modules: str) -> list[Path]:
 
 
 @cache
-def code_digest(*modules: str) -> str:
-    """Changes with the code of these modules, though not with its comments or layout."""
-    files = [PACKAGE / f"{module.replace('.', '/')}.py" for module in modules]
-    return digest([ast.unparse(ast.parse(path.read_bytes())) for path in files])
-
-
-@cache
 def fingerprint(*modules: str, within: str = "") -> str:
     """Changes with what these modules do, and with what those that they import do.
 

@@ -11,7 +11,8 @@ from qkscore.hashing import digest, file_hash
 from qkscore.store import Store
 
 # Weights as safetensors, config and tokenizer. Pickles and Python files are never fetched.
-FILE_PATTERNS = ("model*.safetensors", "*.json", "*.txt", "*.model", "*.jinja")
+_WEIGHTS = ("model*.safetensors", "adapter_model.safetensors")
+FILE_PATTERNS = (*_WEIGHTS, "*.json", "*.txt", "*.model", "*.jinja")
 _PART_OF_A_MODEL = re.compile(r"\.safetensors$|config|token|vocab|merges|template|index")
 
 
