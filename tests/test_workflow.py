@@ -249,6 +249,7 @@ def test_what_changes_no_result_reruns_nothing(study):
         edited(study / "workflow/qkscore/models/forward.py", '"""', '"""Reworded. '),
         edited(study / "workflow/qkscore/prompts.py", "\nimport", "\n# A comment.\nimport"),
         edited(study / "resources/sources.yaml", "prontoqa:\n", source),
+        edited(study / "resources/architectures.yaml", "query: [", "query: [added, "),
         edited(study / "mine.jsonl", "", ""),
     ):
         os.utime(study / "mine.jsonl")
