@@ -21,6 +21,9 @@ CHAT = (
     "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
 WRAPPERS = modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+FUSED = ("c_attn", "qkv_proj", "Wqkv", "query_key_value")
+QUERIES = ("q_b_proj", "q_proj", "q_gate_proj", "query", "Wq")
+OUTPUTS = ("o_proj", "out_proj", "dense", "c_proj", "Wo")
 VOCABULARY = 400
 SHAPE = {
     "vocab_size": VOCABULARY,
@@ -84,17 +87,21 @@ SHRUNK = SHAPE | {
     **{"mamba_n_heads": 8, "mamba_d_head": 8, "mamba_d_ssm": 64, "word_embed_proj_dim": 32},
     **{"qk_nope_head_dim": 8, "qk_rope_head_dim": 4, "v_head_dim": 6},
     **{"vocab_size_per_layer_input": VOCABULARY, "hidden_size_per_layer_input": 8},
+    **dict.fromkeys(["decoder_layers", "decoder_attention_heads"], 4),
+    **{"rotary_dim": 4, "decoder_ffn_dim": 48, "n_shared_experts": 1, "decoder_start_token_id": 0},
     "is_decoder": True,
 }
 SLIDING, FULL = "sliding_attention", "full_attention"
 SHARING = {"layer_types": [SLIDING, FULL, SLIDING, FULL], "num_kv_shared_layers": 2}
 PARTICULAR = {
-    "gemma3n_text": SHARING | {"laurel_rank": 4, "activation_sparsity_pattern": [0.5, 0, 0, 0]},
+    "gemma3n_text": SHARING
+    | {"laurel_rank": 4, "activation_sparsity_pattern": [0.5, 0.0, 0.0, 0.0]},
     "gemma4_text": SHARING | {"global_head_dim": 16},
     "lfm2": {"layer_types": ["conv", FULL, "conv", FULL]},
     "lfm2_moe": {"layer_types": ["conv", FULL, "conv", FULL], "num_dense_layers": 1},
     "bamba": {"attn_layer_indices": [1, 3]},
     "granitemoehybrid": {"layer_types": ["mamba", "attention"] * 2},
+    "qwen2_5_vl_text": {"rope_parameters": {"rope_type": "default", "mrope_section": [2, 1, 1]}},
     "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "use_mamba_kernels": False},
     "qwen3_next": {"layer_types": ["linear_attention", FULL] * 2},
     "qwen3_5_text": {"layer_types": ["linear_attention", FULL] * 2},
@@ -183,6 +190,10 @@ def save_model(folder, name="llama", seed=0, **changes):
     return folder
 
 
+def first(parts, names):
+    return next((parts[name] for name in names if name in parts), None)
+
+
 class Plain:
     """One prompt at a time through eager attention, written from the method's description."""
 
@@ -225,16 +236,18 @@ class Plain:
     def vectors(self, parts, count):
         config, heads = self.config, self.config.num_attention_heads
         key_heads = getattr(config, "num_key_value_heads", None) or heads
-        if "query_key_value" in parts:
+        if getattr(config, "multi_query", False):
+            key_heads = 1
+        if "query_key_value" in parts and key_heads > 1:
             q, k, _ = parts["query_key_value"].view(count, heads, -1).chunk(3, -1)
-        elif fused := [parts[name] for name in ("c_attn", "qkv_proj", "Wqkv") if name in parts]:
+        elif fused := [parts[name] for name in FUSED if name in parts]:
             q, k, _ = (
                 fused[0]
                 .view(count, heads + 2 * key_heads, -1)
                 .split([heads, key_heads, key_heads], 1)
             )
         elif "kv_b_proj" in parts:
-            q = parts.get("q_b_proj", parts.get("q_proj"))
+            q = first(parts, QUERIES)
             own = parts["kv_b_proj"].view(count, heads, -1)[..., : config.qk_nope_head_dim]
             shared = parts["kv_a_proj_with_mqa"][0, :, None, config.kv_lora_rank :]
             k = torch.cat([own, shared.expand(-1, heads, -1)], -1)
@@ -243,11 +256,14 @@ class Plain:
             if config.model_type == "gemma3_text":
                 q, k = q.transpose(1, 2), k.transpose(1, 2)
         else:
-            q, k = parts.get("q_proj", parts.get("query")), parts.get("k_proj", parts.get("key"))
+            q, k = first(parts, QUERIES), first(parts, ("k_proj", "key", "Wk"))
         if q is None:
             return None, None
         q = q.reshape(count, heads, -1)
-        if config.model_type.startswith(("qwen3_next", "qwen3_5")):
+        if (
+            config.model_type.startswith(("qwen3_next", "qwen3_5", "qwen4"))
+            or "q_gate_proj" in parts
+        ):
             q = q.chunk(2, -1)[0]  # the rest is a gate
         if k is not None:
             k = k.reshape(count, -1, q.shape[2])
@@ -257,8 +273,7 @@ class Plain:
     def silence(self, layer, head):
         """Zero the head's columns of the output projection."""
         self.run([5])
-        parts = dict(self.attentions[layer].named_children())
-        projection = next(parts[n] for n in ("o_proj", "out_proj", "dense", "c_proj") if n in parts)
+        projection = first(dict(self.attentions[layer].named_children()), OUTPUTS)
         weight = projection.weight.data
         by_input = weight.T if isinstance(projection, torch.nn.Linear) else weight
         by_input.unflatten(0, (self.config.num_attention_heads, -1))[head] = 0

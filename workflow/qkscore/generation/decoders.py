@@ -46,13 +46,14 @@ def fastest_decoder(model: Model, fuse: bool, memory: float = 1) -> Decoder:
 
 
 def plain_decoder(model: Model) -> Decoder:
-    padded = partial(decode_plain, model.network, pad=True)
     # LongRoPE would choose its frequencies by the longest prompt of a batch.
-    if not model.heads.rope_switch and model.self_check.passes(
-        "padded generation", partial(_gap, model, padded)
-    ):
+    obstacle = "its rotation depends on the length" if model.heads.rope_switch else None
+    padded = partial(decode_plain, model.network, pad=True)
+    if model.self_check.passes("padded generation", partial(_gap, model, padded), obstacle):
         return padded
-    return partial(decode_plain, model.network, pad=False)
+    unpadded = partial(decode_plain, model.network, pad=False)
+    model.self_check.require("its own generate", partial(_gap, model, unpadded))
+    return unpadded
 
 
 @torch.inference_mode()

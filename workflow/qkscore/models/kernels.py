@@ -47,4 +47,13 @@ def pack_weights(model: nn.Module, names: Iterable[str], dtype: torch.dtype) -> 
     for name in names:
         linear = model.get_submodule(name)
         if type(linear) is nn.Linear and linear.weight.dtype == dtype:
-            model.set_submodule(name, PackedLinear(linear))
+            packed = PackedLinear(linear)
+            if _agree(packed, linear):
+                model.set_submodule(name, packed)
+
+
+@torch.inference_mode()
+def _agree(packed: PackedLinear, linear: nn.Linear) -> bool:
+    given = torch.linspace(-1, 1, linear.in_features, dtype=linear.weight.dtype)[None]
+    ours, theirs = packed(given).float(), linear(given).float()
+    return bool((ours - theirs).norm() <= 0.01 * theirs.norm())

@@ -90,8 +90,10 @@ class Model:
         with self._explained(f"its {self.config.model_type!r} architecture cannot be read"):
             survey = Survey(module, tokens.to(module.device, torch.long))
             heads = survey.heads(self.tap)
+        ran = survey.ran
+        del survey  # it holds the modules that packing replaces
         if self._may_repack(module):
-            pack_weights(module, survey.ran, module.dtype)
+            pack_weights(module, ran, module.dtype)
         return Network(module, heads, "eager" if heads.needs_eager else own_attention)
 
     @cached_property

@@ -19,11 +19,12 @@ class Network:
 
     def __init__(self, module: Any, heads: Heads, plain_attention: str) -> None:
         self.module, self.heads = module, heads
-        self.device: torch.device = module.get_input_embeddings().weight.device
+        embeddings = module.get_input_embeddings().weight
+        self.device: torch.device = embeddings.device
         self.dtype: torch.dtype = module.dtype
         self.decoder: nn.Module = module.get_submodule(heads.decoder)
         self.blocks: list[nn.Module] = [module.get_submodule(layer.block) for layer in heads.layers]
-        self.devices = [next(block.parameters()).device for block in self.blocks]
+        self.devices = [next(block.parameters(), embeddings).device for block in self.blocks]
         self.stop_tokens = module.generation_config.eos_token_id
         self.taps = Taps(module, heads)
         self._softmaxes = [

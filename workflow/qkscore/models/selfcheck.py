@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from qkscore.errors import first_line
+from qkscore.errors import QKScoreError, first_line
 
 # The relative difference that rounding explains.
 TOLERANCE = {torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 5e-2}
@@ -16,16 +16,27 @@ class SelfCheck:
     def __init__(self, model: str, dtype: torch.dtype) -> None:
         self._model, self._tolerance = model, TOLERANCE[dtype]
         self.faults: dict[str, str | None] = {}  # of each path that was tried
+        self.quiet = False
 
     def passes(self, path: str, trial: Callable[[], float], obstacle: str | None = None) -> bool:
         """`trial` runs the path and returns its `gap`. It is not run where there is an obstacle."""
         if path not in self.faults:
             self.faults[path] = fault = obstacle or self._fault(trial)
-            if fault:
+            if fault and not self.quiet:
                 logging.getLogger("qkscore").warning(
-                    "%s: going on without %s, which is only slower: %s", self._model, path, fault
+                    "%s: going on without %s, as %s. This costs only time.",
+                    self._model,
+                    path,
+                    fault,
                 )
         return self.faults[path] is None
+
+    def require(self, path: str, trial: Callable[[], float]) -> None:
+        """For a path that has no other behind it."""
+        if path not in self.faults:
+            self.faults[path] = self._fault(trial)
+        if fault := self.faults[path]:
+            raise QKScoreError(f"{self._model}: {path} cannot be used, as {fault}")
 
     def _fault(self, trial: Callable[[], float]) -> str | None:
         try:

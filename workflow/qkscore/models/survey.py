@@ -151,7 +151,7 @@ def _number(block: str) -> int:
 def _is_causal(call: Call) -> bool:
     if call.mask:
         return call.mask.causal
-    return bool(getattr(call.module, "is_causal", False))
+    return bool(getattr(call.module, "is_causal", True))
 
 
 def _unknown_options(call: Call) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -39,7 +40,7 @@ class _Tapped(nn.Module):
         """Models ask it for their dtype and device."""
         return self.inner.weight
 
-    def forward(self, hidden: Tensor) -> Tensor:
-        output: Tensor = self.inner(hidden)
+    def forward(self, *args: Any, **kwargs: Any) -> Tensor:
+        output: Tensor = self.inner(*args, **kwargs)
         self.latest.output = output
         return output
