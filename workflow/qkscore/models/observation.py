@@ -47,9 +47,13 @@ _calls: ContextVar[list[Call]] = ContextVar("calls")
 
 @torch.inference_mode()
 def observe(
-    model: nn.Module, tokens: Tensor, changes: Mapping[str, Callable[[Tensor], Tensor]] = {}
+    model: nn.Module,
+    tokens: Tensor,
+    changes: Mapping[str, Callable[[Tensor], Tensor]] = {},
+    rotated: bool = False,
 ) -> Observation:
-    """All tokens are at position zero. `changes` replace the outputs of the modules named."""
+    """Unless `rotated`, all tokens are at position zero. `changes` replace modules' outputs."""
+    positions = torch.arange(len(tokens), device=tokens.device) * rotated
     calls: list[Call] = []
     inputs: dict[str, Any] = {}
     outputs: dict[str, Any] = {}
@@ -66,7 +70,7 @@ def observe(
             stack.enter_context(module.register_forward_hook(partial(watch, name)))
         output = model(
             input_ids=tokens[None],
-            position_ids=torch.zeros_like(tokens)[None],
+            position_ids=positions[None],
             attention_mask=torch.ones_like(tokens)[None],
             use_cache=False,
         )

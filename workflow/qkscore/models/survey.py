@@ -65,8 +65,10 @@ class Survey:
 
     def _layers(self, tap: str, by_group: bool) -> Iterator[Layer]:
         weights = {id(weight): name for name, weight in self._model.named_parameters()}
+        # Only rotation shows whether a norm comes before it.
+        seen = observe(self._model, self._tokens, rotated=True) if tap == "normed" else self._seen
         for call in self._calls:
-            layout = Layout(self._seen, self._names[call.module], call)
+            layout = Layout(seen, self._names[call.module], call)
             query, key = layout.projections(by_group)
             if tap == "normed":
                 query, key = layout.normed("query_norm", query), layout.normed("key_norm", key)
