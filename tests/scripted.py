@@ -11,5 +11,7 @@ def scripted(reply):
             text = reply(request)
             yield request, Generation(text, text.endswith("…"), len(text))
 
-    backend = SimpleNamespace(identity={}, further_settings={}, prompt=tuple, write=write)
+    backend = SimpleNamespace(
+        identity={}, further_settings={}, prompt=tuple, released_identities=list, write=write
+    )
     return Generator("scripted", backend)

@@ -1,6 +1,7 @@
 """A real small model: reference scores, and text that it really writes."""
 
 import json
+import shutil
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -11,6 +12,10 @@ from huggingface_hub.errors import GatedRepoError
 from qkscore import QKScoreError, extract
 from qkscore.datasets import Recipe, hle
 from qkscore.files import read_json, write_jsonl
+from qkscore.generation import Generator, Request, Sampling
+from qkscore.generation.local import LocalBackend
+from qkscore.models.checkpoints import Checkpoint
+from qkscore.models.loading import Model
 from qkscore.steps import wrong_options
 
 GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text())
@@ -65,3 +70,16 @@ def test_hle_quarter_is_built_from_invented_rows_with_options_that_the_model_wri
     for item in items:
         assert len({option.casefold() for option in item.options}) == 4
         assert item.options[item.labels.index(True)] == asked[item.question]
+
+
+def test_generations_that_the_release_stored_are_kept_through_upgrades(tmp_path, monkeypatch):
+    """`released_store` was written by 0.1.0, with torch 2.13.0 and transformers 5.27.1."""
+    store = shutil.copytree(Path(__file__).with_name("released_store"), tmp_path / "old")
+    monkeypatch.setattr("transformers.__version__", "5.99.0")
+    monkeypatch.setattr(LocalBackend, "write", lambda *_: pytest.fail("it generated"))
+    model = Model(Checkpoint.resolve(GOLDEN["model"], GOLDEN["revision"]), dtype="float32")
+    requests = [Request("Name a fruit.", True, sample) for sample in range(2)]
+    generations = Generator("", LocalBackend(model), store)(requests, Sampling(6, 0.7, 0.9))
+    (log,) = Path(__file__).with_name("released_store").rglob("*.log")
+    assert len(set(generations)) == 2
+    assert all(json.dumps(generation).encode() in log.read_bytes() for generation in generations)

@@ -36,6 +36,10 @@ class Store:
         for log in sorted(self._folder.glob("*.log"), key=lambda log: log.stat().st_mtime_ns):
             self._scan(log)
 
+    @staticmethod
+    def exists(kind: str, context: object, root: Path | None = None) -> bool:
+        return ((root or default_root()) / kind / digest(context)).is_dir()
+
     def get(self, key: str) -> bytes | None:
         if (place := self._index.get(bytes.fromhex(key))) is None:
             return None

@@ -1,11 +1,12 @@
 """Having a model write: one interface for reasoning, solutions, wrong options and judging."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from qkscore.generation.released import released_generations
 from qkscore.hashing import digest
 from qkscore.progress import progress
 from qkscore.store import Store
@@ -49,6 +50,9 @@ class Backend(Protocol):
     def prompt(self, request: Request) -> object:
         """What the model is given: its tokens, wherever they are known."""
 
+    def released_identities(self) -> Iterable[Mapping[str, object]]:
+        """What release 0.1.0 may have called this backend, unless its text was wrong."""
+
     def write(
         self, requests: Sequence[Request], sampling: Sampling
     ) -> Iterator[tuple[Request, Generation]]:
@@ -71,11 +75,14 @@ class Generator:
         settings = sampling.max_tokens, sampling.temperature, sampling.top_p
         store = Store("generations", [VERSION, self.backend.identity, settings], self.store)
         keys = {request: self._key(request, sampling) for request in requests}
-        done = {
-            request: Generation(*json.loads(stored))
-            for request, key in keys.items()
-            if (stored := store.get(key))
-        }
+        stored = {request: text for request, key in keys.items() if (text := store.get(key))}
+        if new := [request for request in keys if request not in stored]:
+            identities = self.backend.released_identities()
+            found = released_generations(identities, asdict(sampling), new, self.store)
+            if adopted := {request: found[request] for request in new if request in found}:
+                store.put({keys[request]: text for request, text in adopted.items()})
+                stored |= adopted
+        done = {request: Generation(*json.loads(text)) for request, text in stored.items()}
         if missing := [request for request in keys if request not in done]:
             with progress(f"Generating with {self.name}", len(missing)) as advance:
                 for request, generation in self.backend.write(missing, sampling):

@@ -1,6 +1,6 @@
 """Generation in this process."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from torch import Tensor
 from qkscore.errors import OUT_OF_MEMORY, QKScoreError
 from qkscore.generation import Generation, Request, Sampling, seed_of
 from qkscore.generation.decoders import fastest_decoder, plain_decoder
+from qkscore.generation.released import local_identities
 from qkscore.generation.replies import Choose, Decoder, Reply
 from qkscore.generation.sampling import next_tokens
 from qkscore.models.loading import Model
@@ -37,6 +38,9 @@ class LocalBackend:
     def prompt(self, request: Request) -> list[int]:
         tokens: list[int] = self._tokens(request.prompt, request.chat).tolist()
         return tokens
+
+    def released_identities(self) -> Iterable[Mapping[str, object]]:
+        return () if self.model.encoder.corrected else local_identities(self.model.identity)
 
     def write(
         self, requests: Sequence[Request], sampling: Sampling

@@ -59,6 +59,9 @@ class ServerBackend:
     def prompt(self, request: Request) -> object:
         return request.prompt, request.chat
 
+    def released_identities(self) -> list[dict[str, object]]:
+        return [self.identity]
+
     def write(
         self, requests: Sequence[Request], sampling: Sampling
     ) -> Iterator[tuple[Request, Generation]]:

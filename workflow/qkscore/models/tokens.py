@@ -7,11 +7,13 @@ from datetime import datetime
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 from tokenizers import Tokenizer
-from transformers.utils import cached_file
+from transformers.utils import cached_file, chat_template_utils
 
 from qkscore.errors import QKScoreError
 from qkscore.files import read_json
@@ -77,12 +79,15 @@ class Encoder:
         special = {number: token.content for number, token in added.items() if token.special}
         if tokenizer.vocab_size <= len(special):
             raise QKScoreError("it has no tokenizer files")
-        # Whether the tokenizer as transformers loads it had to be corrected.
-        self.corrected = self._restore_bos() | self._keep_thinking(special)
+        mended = self._restore_bos() | self._keep_thinking(special)
         self._special = {n: text for n, text in special.items() if text not in _THINKING}
         self._core.no_padding()
         self._core.no_truncation()
         self._frame = cache(self._render_frame)
+        appends = self._core.encode("a").special_tokens_mask[-1]
+        other_marks = self.thinking not in (None, thinking.KNOWN[0])
+        # Whether prompts or replies differ from what the tokenizer gives as transformers loads it.
+        self.corrected = bool(mended or appends or other_marks)
         back = self.text(self.prompt(_ROUND_TRIP, chat=False).tolist())
         if back.lstrip() != _ROUND_TRIP:
             raise QKScoreError(f"it turns {_ROUND_TRIP!r} into {back!r}")
@@ -133,14 +138,15 @@ class Encoder:
 
     def _render_frame(self, think: bool) -> tuple[str, str]:
         """What the chat template writes before a user's text, and after it."""
-        framed = self.tokenizer.apply_chat_template(
-            [{"role": "user", "content": _PLACEHOLDER}],
-            tokenize=False,
-            add_generation_prompt=True,
-            date_string=TODAY.strftime("%d %b %Y"),
-            strftime_now=TODAY.strftime,
-            **({} if think else {"enable_thinking": False}),
-        )
+        # A template's `strftime_now` reads this clock, and no argument can replace it.
+        with patch.object(chat_template_utils, "datetime", SimpleNamespace(now=lambda: TODAY)):
+            framed = self.tokenizer.apply_chat_template(
+                [{"role": "user", "content": _PLACEHOLDER}],
+                tokenize=False,
+                add_generation_prompt=True,
+                date_string=TODAY.strftime("%d %b %Y"),
+                **({} if think else {"enable_thinking": False}),
+            )
         if framed.count(_PLACEHOLDER) != 1:
             raise QKScoreError("the model's chat template does not write the user's text once")
         before, after = framed.split(_PLACEHOLDER)

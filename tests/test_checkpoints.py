@@ -1,0 +1,216 @@
+"""Checkpoints as they are published, and as they go wrong."""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+from tokenizers import AddedToken, processors
+
+import tiny
+from qkscore import QKScoreError, extract
+from qkscore.generation import Generator, Request, Sampling
+from qkscore.generation.local import LocalBackend
+from qkscore.models.checkpoints import Checkpoint
+from qkscore.models.loading import Model
+from tiny import ITEMS, Plain, assert_matches
+
+LOGIC = ITEMS["logic"][:2]
+
+
+@pytest.fixture
+def folder(checkpoint, tmp_path):
+    return shutil.copytree(checkpoint(), tmp_path / "model")
+
+
+def edit(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def model_in(folder):
+    return Model(Checkpoint.resolve(folder))
+
+
+def with_tokenizer(folder, change):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    change(tokenizer)
+    tokenizer.save_pretrained(folder)
+
+
+def test_a_bos_that_only_the_tokenizers_config_asks_for_is_there_once(folder):
+    expected = extract(folder, "logic", LOGIC)
+    edit(folder / "tokenizer.json", post_processor=None)
+    assert model_in(folder).encoder.bos is None
+    edit(folder / "tokenizer_config.json", add_bos_token=True)
+    np.testing.assert_array_equal(extract(folder, "logic", LOGIC).qk, expected.qk)
+    assert model_in(folder).encoder.prompt("Hi.", chat=True).tolist().count(0) == 1
+
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, use_kernels=False)
+    loaded = extract(
+        model, "logic", LOGIC, tokenizer=transformers.AutoTokenizer.from_pretrained(folder)
+    )
+    np.testing.assert_allclose(loaded.qk, expected.qk, atol=1e-3)
+
+
+def test_a_byte_level_tokenizer_declared_as_llamas_gives_the_text(folder):
+    expected = model_in(folder).encoder.prompt("Who are you?", chat=False)
+    edit(folder / "tokenizer_config.json", tokenizer_class="LlamaTokenizerFast")
+    assert model_in(folder).encoder.prompt("Who are you?", chat=False).tolist() == expected.tolist()
+
+
+def test_a_tokenizer_that_cannot_round_trip_is_refused(folder):
+    drop_spaces = {"type": "Replace", "pattern": {"String": " "}, "content": ""}
+    edit(folder / "tokenizer.json", normalizer=drop_spaces)
+    with pytest.raises(QKScoreError, match="Whoareyou"):
+        extract(folder, "logic", LOGIC)
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        (["<think>"], ["</think>"]),
+        (["[THINK]"], ["[/THINK]"]),
+        (["<|channel>", "thought"], ["<channel|>"]),
+    ],
+)
+def test_thinking_tags_are_kept_though_they_are_special_tokens(tmp_path, opening, closing):
+    folder = tiny.save_model(tmp_path / "m", vocab_size=410)
+    tags = [AddedToken(tag, special=True) for tag in (opening[0], closing[0])]
+    with_tokenizer(folder, lambda tokenizer: tokenizer.add_tokens(tags, special_tokens=True))
+    encoder = model_in(folder).encoder
+    text = "".join([*opening, "Is it A?", *closing, "B<|im_start|>"])
+    tokens = Plain(folder).tokenizer(text, add_special_tokens=False)["input_ids"]
+    assert encoder.text(tokens) == "<think>Is it A?</think>B"
+    if closing == ["</think>"]:  # reasoning is scored with the tokens that the model wrote
+        assert encoder.plain(["<think>Is it A?</think>"])[0].tokens[[1, -1]].tolist() == [400, 401]
+
+
+def test_an_appended_end_token_is_not_in_a_prompt(folder):
+    expected = model_in(folder).encoder.prompt("Think.\n", chat=False).tolist()
+
+    def append(tokenizer):
+        tokenizer.backend_tokenizer.post_processor = processors.TemplateProcessing(
+            single="<s> $A <|im_end|>", special_tokens=[("<s>", 0), ("<|im_end|>", 1)]
+        )
+
+    with_tokenizer(folder, append)
+    assert Plain(folder).tokenizer("Think.\n")["input_ids"] == [*expected, 1]
+    assert LocalBackend(model_in(folder)).prompt(Request("Think.\n", False)) == expected
+
+
+def test_a_chat_template_gets_a_fixed_date(folder):
+    (folder / "chat_template.jinja").write_text("{{ strftime_now('%d %B %Y') }}" + tiny.CHAT)
+    encoder = model_in(folder).encoder
+    assert encoder.text(encoder.prompt("Hi.", chat=True).tolist()).startswith("26 July 2024")
+
+
+def test_weights_that_would_go_unused_are_refused(folder):
+    """As in an FP8 checkpoint whose config does not say that it is one."""
+    weights, name = load_file(folder / "model.safetensors"), "model.layers.0.self_attn.q_proj"
+    weights[f"{name}.weight"] = (100 * weights[f"{name}.weight"]).to(torch.float8_e4m3fn)
+    save_file(weights | {f"{name}.weight_scale": torch.tensor(0.01)}, folder / "model.safetensors")
+    with pytest.raises(QKScoreError, match=r"would not use, such as .*q_proj.weight_scale"):
+        extract(folder, "logic", LOGIC)
+
+
+def test_fp8_weights_are_read_with_their_scales(folder):
+    weights, stored = load_file(folder / "model.safetensors"), {}
+    for name, weight in weights.items():
+        stored[name] = weight
+        if name.endswith("_proj.weight"):
+            stored[name] = (64 * weight).to(torch.float8_e4m3fn)
+            stored[f"{name}_scale_inv"] = torch.full([n // 16 for n in weight.shape], 1 / 64)
+            weights[name] = stored[name].float() / 64
+    save_file(weights, folder / "model.safetensors")
+    plain = Plain(folder)
+    save_file(stored, folder / "model.safetensors")
+    scheme = {"quant_method": "fp8", "activation_scheme": "dynamic", "weight_block_size": [16, 16]}
+    edit(folder / "config.json", quantization_config=scheme | {"dequantize": True})
+    assert_matches(extract(folder, "logic", LOGIC, device="cpu"), plain, "logic", LOGIC)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "package"),
+    [
+        ({"quant_method": "bitsandbytes", "load_in_4bit": True}, "bitsandbytes"),
+        ({"quant_method": "gptq", "bits": 4}, "optimum|gptqmodel"),
+        ({"quant_method": "compressed-tensors"}, "compressed.tensors"),
+    ],
+)
+def test_a_quantised_checkpoint_says_what_to_install(folder, scheme, package):
+    edit(folder / "config.json", quantization_config=scheme)
+    with pytest.raises(QKScoreError, match=rf"install.*({package})"):
+        extract(folder, "logic", LOGIC)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (
+            lambda f: with_tokenizer(f, lambda t: t.add_tokens(["Polly"])),
+            "'Polly'.*without resizing",
+        ),
+        (
+            lambda f: edit(f / "config.json", vocab_size=500),
+            r"\[400, 32\] in its files.*\[500, 32\]",
+        ),
+        (lambda f: edit(f / "config.json", num_hidden_layers=2), r"would not use.*layers\.2"),
+        (lambda f: edit(f / "config.json", num_hidden_layers=4), r"lack weights.*layers\.3"),
+        (lambda f: (f / "tokenizer.json").write_text("{}"), "its tokenizer cannot be loaded"),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused_with_the_cause(folder, damage, message):
+    damage(folder)
+    with pytest.raises(QKScoreError, match=message):
+        extract(folder, "logic", LOGIC)
+
+
+def test_pickled_weights_are_never_loaded(folder):
+    torch.save(Plain(folder).network.state_dict(), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(QKScoreError, match="safetensors"):
+        extract(folder, "logic", LOGIC)
+
+
+def test_yarn_extends_the_context(tmp_path):
+    rope = {"rope_type": "yarn", "rope_theta": 10000.0, "factor": 4.0}
+    folder = tiny.save_model(tmp_path / "m", max_position_embeddings=128, rope_parameters=rope)
+    assert model_in(folder).context_length == 512
+    scores = extract(folder, "logic", ITEMS["logic"][3:])
+    assert_matches(scores, Plain(folder), "logic", ITEMS["logic"][3:])
+
+
+def test_a_model_that_would_be_offloaded_from_its_gpus_is_refused(folder, monkeypatch):
+    def load(_, **options):
+        assert options["device_map"] == "auto"
+        assert options["use_kernels"] is False  # no code from the Hub
+        report = dict.fromkeys(["missing_keys", "unexpected_keys", "mismatched_keys"], ())
+        return SimpleNamespace(hf_device_map={"model.layers.0": 0, "lm_head": "cpu"}), report
+
+    monkeypatch.setattr(transformers.AutoModelForCausalLM, "from_pretrained", load)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    with pytest.raises(QKScoreError, match="do not fit; give it more GPUs"):
+        extract(folder, "logic", LOGIC, device="cuda", dtype="float32")
+
+
+def test_generations_follow_the_prompts_tokens_and_the_seed_and_no_library(folder, monkeypatch):
+    requests = [Request("Polly is", True, sample) for sample in range(2)]
+
+    def generated(temperature=1.0):
+        model = model_in(folder)
+        model.checkpoint = Checkpoint(model.checkpoint.model, "the same weights")
+        Generator("", LocalBackend(model))(requests, Sampling(4, temperature))
+        return "network" in vars(model)
+
+    assert [generated(), generated(temperature=0), generated()] == [True, True, False]
+    monkeypatch.setattr(transformers, "__version__", "5.99.0")
+    monkeypatch.setattr(torch, "__version__", "2.99.0")
+    assert not generated()
+    monkeypatch.setattr("qkscore.generation.seed_of", lambda request, _: request.sample)
+    assert [generated(), generated(temperature=0)] == [True, False]
+    (folder / "chat_template.jinja").write_text(f"Be brief. {tiny.CHAT}")
+    assert generated()
