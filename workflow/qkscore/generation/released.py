@@ -28,7 +28,7 @@ def released_generations(
     root: Path | None,
 ) -> dict[tuple[object, ...], bytes]:
     keys = {request: digest(request) for request in requests}
-    found = {}
+    found: dict[tuple[object, ...], bytes] = {}
     for identity in identities:
         if Store.exists("generations", [identity, sampling], root):
             store = Store("generations", [identity, sampling], root)

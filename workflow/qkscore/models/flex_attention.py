@@ -78,11 +78,21 @@ def _flex(
     ) -> Tensor:
         return softcap * torch.tanh(logit / softcap) if softcap else logit
 
+    partial_counts, partial_blocks, whole_counts, whole_blocks = blocks
     block_mask = BlockMask.from_kv_blocks(
-        *blocks, mask_mod=visible, seq_lengths=(len(query), len(key)), compute_q_blocks=False
+        partial_counts,
+        partial_blocks,
+        whole_counts,
+        whole_blocks,
+        mask_mod=visible,
+        seq_lengths=(len(query), len(key)),
+        compute_q_blocks=False,
     )
+    query, key, value = (tensor.transpose(0, 1)[None] for tensor in (query, key, value))
     mixed, extra = flex_attention(
-        *(tensor.transpose(0, 1)[None] for tensor in (query, key, value)),
+        query,
+        key,
+        value,
         score_mod=capped,
         block_mask=block_mask,
         scale=scale,
@@ -90,6 +100,6 @@ def _flex(
         kernel_options={"FORCE_USE_FLEX_ATTENTION": True},
         return_aux=AuxRequest(lse=sinks is not None),
     )
-    if sinks is not None:
+    if sinks is not None and extra.lse is not None:
         mixed = mixed * torch.sigmoid(extra.lse - sinks[:, None])[..., None].to(mixed.dtype)
     return mixed[0].transpose(0, 1)

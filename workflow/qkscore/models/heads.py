@@ -1,6 +1,6 @@
 """Where a model keeps its queries, keys and head outputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -72,7 +72,7 @@ class Heads:
             )
             for layer in starmap(Layer, record["layers"])
         ]
-        return cls(**record | {"layers": tuple(layers)})
+        return replace(cls(**record), layers=tuple(layers))
 
 
 def vectors(parts: list[Tensor]) -> Tensor:

@@ -51,7 +51,7 @@ def _weights_hash(module: Any) -> str:
         if weight.is_meta:
             raise QKScoreError("the model's weights are offloaded, or were never loaded")
         data = weight.detach().cpu().contiguous().flatten().view(torch.uint8).numpy()
-        return hashlib.sha256(data).hexdigest()
+        return hashlib.sha256(data.data).hexdigest()
 
     with ThreadPoolExecutor(8) as pool:
         return digest(list(pool.map(hashed, module.parameters())))

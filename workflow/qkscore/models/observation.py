@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface
 
+from qkscore.models.attention import blank_output
 from qkscore.models.halves import use_attention
 
 IMPLEMENTATION = "qkscore_observation"
@@ -85,9 +86,9 @@ def _attend(
     attention_mask: Any,
     **options: Any,
 ) -> tuple[Tensor, None]:
-    tensors = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
-    _calls.get().append(Call(module, *tensors, _read_mask(attention_mask), options))  # type: ignore[call-arg]
-    return query.new_zeros(1, query.shape[2], query.shape[1], value.shape[3]), None
+    query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    _calls.get().append(Call(module, query, key, value, _read_mask(attention_mask), options))
+    return blank_output(query, key, value).zero_()[None], None
 
 
 def _write_mask(

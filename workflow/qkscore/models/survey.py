@@ -132,7 +132,8 @@ class Survey:
     def _decoder(self, block: str) -> str:
         """The innermost whole model around the layers, from whose output the logits follow."""
         for name in reversed(_lineage(block)):
-            decoder, output = self._model.get_submodule(name), self._seen.outputs.get(name)
+            decoder = self._model.get_submodule(name)
+            output: Any = self._seen.outputs.get(name)
             if isinstance(decoder, PreTrainedModel) and hasattr(output, "last_hidden_state"):
                 alone = type(output)(last_hidden_state=output.last_hidden_state)
                 logits = logits_of(self._model, decoder, alone)

@@ -58,7 +58,7 @@ def borrow_weights(model: Any) -> Any:
 def _auto_class(config: Any) -> Any:
     """A multimodal checkpoint is loaded whole, as it was saved, so that no weight is left over."""
     causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
-    whole = transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING.get(type(config), None)
+    whole: Any = transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING.get(type(config), None)
     if whole and (not causal or whole.__name__ in (config.architectures or ())):
         return transformers.AutoModelForImageTextToText
     if causal:
