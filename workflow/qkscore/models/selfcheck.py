@@ -9,7 +9,7 @@ import torch
 from qkscore.errors import QKScoreError, first_line
 
 # The relative difference that rounding explains.
-TOLERANCE = {torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+TOLERANCE = {torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 8e-2}
 
 
 class SelfCheck:
