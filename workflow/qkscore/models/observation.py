@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface
 
+from qkscore.models.attention import blank_output
 from qkscore.models.halves import use_attention
 
 IMPLEMENTATION = "qkscore_observation"
@@ -47,9 +48,13 @@ _calls: ContextVar[list[Call]] = ContextVar("calls")
 
 @torch.inference_mode()
 def observe(
-    model: nn.Module, tokens: Tensor, changes: Mapping[str, Callable[[Tensor], Tensor]] = {}
+    model: nn.Module,
+    tokens: Tensor,
+    changes: Mapping[str, Callable[[Tensor], Tensor]] = {},
+    rotated: bool = False,
 ) -> Observation:
-    """All tokens are at position zero. `changes` replace the outputs of the modules named."""
+    """Unless `rotated`, all tokens are at position zero. `changes` replace modules' outputs."""
+    positions = torch.arange(len(tokens), device=tokens.device) * rotated
     calls: list[Call] = []
     inputs: dict[str, Any] = {}
     outputs: dict[str, Any] = {}
@@ -66,7 +71,7 @@ def observe(
             stack.enter_context(module.register_forward_hook(partial(watch, name)))
         output = model(
             input_ids=tokens[None],
-            position_ids=torch.zeros_like(tokens)[None],
+            position_ids=positions[None],
             attention_mask=torch.ones_like(tokens)[None],
             use_cache=False,
         )
@@ -81,9 +86,9 @@ def _attend(
     attention_mask: Any,
     **options: Any,
 ) -> tuple[Tensor, None]:
-    tensors = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
-    _calls.get().append(Call(module, *tensors, _read_mask(attention_mask), options))  # type: ignore[call-arg]
-    return query.new_zeros(1, query.shape[2], query.shape[1], value.shape[3]), None
+    query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+    _calls.get().append(Call(module, query, key, value, _read_mask(attention_mask), options))
+    return blank_output(query, key, value).zero_()[None], None
 
 
 def _write_mask(

@@ -65,8 +65,10 @@ class Survey:
 
     def _layers(self, tap: str, by_group: bool) -> Iterator[Layer]:
         weights = {id(weight): name for name, weight in self._model.named_parameters()}
+        # Only rotation shows whether a norm comes before it.
+        seen = observe(self._model, self._tokens, rotated=True) if tap == "normed" else self._seen
         for call in self._calls:
-            layout = Layout(self._seen, self._names[call.module], call)
+            layout = Layout(seen, self._names[call.module], call)
             query, key = layout.projections(by_group)
             if tap == "normed":
                 query, key = layout.normed("query_norm", query), layout.normed("key_norm", key)
@@ -130,7 +132,8 @@ class Survey:
     def _decoder(self, block: str) -> str:
         """The innermost whole model around the layers, from whose output the logits follow."""
         for name in reversed(_lineage(block)):
-            decoder, output = self._model.get_submodule(name), self._seen.outputs.get(name)
+            decoder = self._model.get_submodule(name)
+            output: Any = self._seen.outputs.get(name)
             if isinstance(decoder, PreTrainedModel) and hasattr(output, "last_hidden_state"):
                 alone = type(output)(last_hidden_state=output.last_hidden_state)
                 logits = logits_of(self._model, decoder, alone)
@@ -151,7 +154,7 @@ def _number(block: str) -> int:
 def _is_causal(call: Call) -> bool:
     if call.mask:
         return call.mask.causal
-    return bool(getattr(call.module, "is_causal", False))
+    return bool(getattr(call.module, "is_causal", True))
 
 
 def _unknown_options(call: Call) -> list[str]:
