@@ -16,6 +16,10 @@ dependencies:
       - transformers>=5.17,<6
       - accelerate
       - filelock
-      - math-verify==0.9.*
+      - lark>=1.2
+      - pint>=0.24
+      - pylatexenc>=2.10,<3
+      - sympy>=1.13
+      - text2num>=3
       - rich
       - typer

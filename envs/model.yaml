@@ -17,4 +17,8 @@ dependencies:
   - typer
   - pip
   - pip:
-      - math-verify==0.9.*
+      - lark>=1.2
+      - pint>=0.24
+      - pylatexenc>=2.10,<3
+      - sympy>=1.13
+      - text2num>=3

@@ -1,77 +1,140 @@
-from concurrent.futures import ThreadPoolExecutor
+"""The three stages together: labels, statuses and votes."""
 
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import psutil
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from qkscore import QKScoreError, grade
-from qkscore.grading.answers import stated_letter
+from qkscore.grading.answers import final_answer
+from qkscore.grading.comparison import same
+from qkscore.grading.equivalence import compare
+from qkscore.grading.parsing import parse
 from scripted import scripted
 
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 
-@pytest.mark.parametrize(
-    ("text", "letter", "reasoning"),
-    [
-        (
-            "Perhaps (A). No, 3+4=7.</think>The answer is (C).",
-            "C",
-            "Perhaps (A). No, 3+4=7.</think>",
-        ),
-        ("<think>The answer is B, or try 12, but", None, None),
-        ("The answer is (B). Wait, the answer is (D).", "D", "The answer is (B). Wait,"),
-        ("Answer: **D**. I checked twice.", "D", ""),
-        ("So $\\boxed{\\text{B}}$", "B", "So"),
-        ("The correct answer is: A because it rusts.", "A", ""),
-        ("I cannot tell.", None, None),
-        ("The answer is Definitely unclear.", None, None),
-        ("The answer is A bit unclear.", None, None),
-        ("The answer is B or C.", None, None),
-        ("Hm. The answer is (H)", None, "Hm."),
-    ],
-)
-def test_letters(text, letter, reasoning):
-    assert stated_letter(text, "ABCD") == (text if reasoning is None else reasoning, letter)
-
-
-CASES = [
-    ("1250", "It costs $1,250.00.", True),
-    ("6", "#### 6\n\nQuestion: How many pears?\n#### 9", True),
-    ("9", "#### 6\n\nQuestion: How many pears?\n#### 9", False),
-    ("7", "The answer is 7 pens, from 3 boxes.", True),
-    ("7", "The answer is 3 + 4 = 7.", True),
-    ("7", "**Answer:** Ada now has 7 pens.", True),
-    ("-5", "So it is 3 - 8, and the answer is -5.", True),
-    ("18", "<think>\\boxed{12}</think>A: $18", True),
-    (r"3\sqrt{5}", r"\boxed{3}", False),
-    (r"3\sqrt{5}", r"The answer is $\sqrt{45}$.", True),
-    (r"\frac{1}{3^{40}}", r"\boxed{\frac{1}{3^{41}}}", False),
-    ("0.0000002", r"\boxed{0.0000004}", False),
-    (r"2 \times 10^{-9}", r"\boxed{4 \times 10^{-9}}", False),
-    (r"\sqrt{11}", r"\boxed{\sqrt{11}}", True),
-    (r"\frac{1}{2}", "The answer is 0.5", True),
-    (r"\left( 3, \frac{\pi}{2} \right)", r"\boxed{(3,\pi/2)}", True),
-    (r"\text{Evelyn}", "The answer is evelyn.", True),
-    ("3", r"\frac{14}{3}", False),
-    (r"\frac{14}{3}", r"Dividing by 3 gives $\frac{14}{3}$, as asked.", True),
-    ("0.35", "The answer is .35", True),
-    ("42", "The answer is:\n\\[\n42\n\\]", True),
-    ("42", "The answer is:\n$$\n42\n$$\nThat makes 3 of them.", True),
-    ("0.5", "### Final Answer:\nThe answer is \\frac{1}{2}", True),
-    ("42", "#### Final Answer:\n42", True),
-    ("42", "#### Step 1: add\nSo there are 42 apples.", True),
-    ("18", "The answer is 18.\n\nI hope the answer is helpful!", True),
-    ("18", "Answer: Janet makes $18 from 9 eggs.", True),
-    ("6", "The answer is 6.\n\nSolve the following problem.\nThe answer is 9.", True),
-    ("4", "It is 4.", True),
-    ("listen", r"\boxed{silent}", False),
+WRAPPINGS = [
+    r"So $\boxed{@}$, after 3 steps.",
+    "\\[\n\\boxed{@}\n\\]",
+    "The answer is $@$.",
+    "The answer is @.",
+    r"**Final answer:** \( @ \)",
+    "Answer: **@**",
+    "The final answer is:\n$$\n@\n$$",
+    "<answer>@</answer>",
+    '```json\n{"reasoning": "The answer is 1 or 2.", "answer": "@"}\n```',
+    "Therefore, the value of $y$ is $@$.",
+]
+OPENINGS = ["", "First, 3 + 4 = 7.\n", r"<think>Is it \boxed{0}?</think>"]
+ENDINGS = ["", "\n\nI hope this helps!", "\n\nQuestion: What is 2 + 2?\nThe answer is 4."]
+# Ways to write one value, in which `#` is an integer of 2 or more. Another integer changes it.
+FORMS = [
+    ["#", "#.0", "x = #", r"# \text{ cm}"],
+    ["-#", "−#"],
+    [r"\frac{#}{7}", "#/7", r"\dfrac{2 \cdot #}{14}"],
+    [r"#\sqrt{3}", "#√3", "#*sqrt(3)"],
+    [r"\frac{\pi}{#}", "pi/#"],
+    [r"# \times 10^{-12}", "#e-12"],
+    ["(1, #)", r"\left(1, #\right)"],
+    [r"(-\infty, #]", r"t \le #"],
+    ["x^2 - #x", "x(x - #)"],
+    ["-1, #", "# and -1"],
 ]
 
 
-def test_answers():
-    problems = grade(
-        [{"problem": "p", "answer": gold, "solutions": [text]} for gold, text, _ in CASES]
-    )
-    assert [
-        (gold, text, p.labels[0]) for (gold, text, _), p in zip(CASES, problems, strict=True)
-    ] == CASES
+@st.composite
+def replies(draw):
+    parts = (draw(st.sampled_from(some)) for some in (OPENINGS, WRAPPINGS, ENDINGS))
+    return "".join(parts)
+
+
+def is_right(reference, reply):
+    span = final_answer(reply)
+    return span is not None and same(parse(reference), parse(span))
+
+
+@seeded
+@given(replies(), st.sampled_from(FORMS), st.integers(2, 10**9), st.integers(1, 999), st.data())
+def test_a_wrapping_keeps_the_verdict_and_a_changed_value_is_wrong(reply, forms, n, change, data):
+    reference = forms[0].replace("#", str(n))
+    reply = reply.replace("@", data.draw(st.sampled_from(forms)))
+    assert is_right(reference, reply.replace("#", str(n)))
+    assert not is_right(reference, reply.replace("#", str(n + change)))
+
+
+@seeded
+@given(st.fractions(max_denominator=999), st.fractions(max_denominator=999))
+def test_arithmetic_is_exact(a, b):
+    latex = [rf"\frac{{{x.numerator}}}{{{x.denominator}}}" for x in (a, b)]
+    assert parse(rf"{latex[0]} - 3 \cdot {latex[1]}").exact == a - Fraction(3) * b
+
+
+@seeded
+@given(st.lists(st.sampled_from([*"12x.,:=<|(){}[]$^/-± \n", r"\frac", r"\boxed", "Answer:", "∞"])))
+def test_no_reply_is_an_error_and_every_span_equals_itself(pieces):
+    span = final_answer("".join(pieces)) or "".join(pieces)
+    assert same(parse(span), parse(span))
+
+
+def outcomes(reference, solutions):
+    (problem,) = grade([{"problem": "p", "answer": reference, "solutions": solutions}])
+    return [(s.status, s.correct, s.vote) for s in problem.solutions]
+
+
+def test_a_reference_may_be_a_worked_solution():
+    assert outcomes("Six fours are 6*4=24.\n#### 24", ["It is 24.", "It is 6."]) == [
+        ("answered", True, 0),
+        ("answered", False, 1),
+    ]
+
+
+def test_what_differs_from_an_unreadable_reference_is_unparsable():
+    assert outcomes(r"A \oplus B", [r"\boxed{A\oplus B}", "It is 6."]) == [
+        ("answered", True, 0),
+        ("unparsable", False, 1),
+    ]
+
+
+def test_a_bare_number_does_not_unite_the_votes_of_two_units():
+    solutions = [f"The answer is {span}." for span in ("3", "3 hours", "3 days", "6/2")]
+    assert [vote for _, _, vote in outcomes("1", solutions)] == [0, 0, 2, 0]
+
+
+def test_compare_has_no_verdict_on_a_timeout_unless_the_spelling_is_the_same():
+    tower = "9^{9^{9^{9}}}"
+    pairs = [("1/2", "0.5"), ("1/2", "2^{-2}"), ("1", tower), (tower, f"${tower}$")]
+    assert list(compare(pairs, timeout=0.3).values()) == [True, False, None, True]
+
+
+def test_a_busy_worker_does_not_outlive_its_killed_parent():
+    script = "import qkscore.grading.equivalence as e; e.compare([('1', '9^{9^{9^9}}')], 60)"
+    with subprocess.Popen([sys.executable, "-c", script]) as parent:
+        while not (busy := [c for c in psutil.Process(parent.pid).children() if is_busy(c)]):
+            assert parent.poll() is None
+            time.sleep(0.05)
+        parent.kill()
+    deadline = time.monotonic() + 20
+    while is_alive(busy[0]):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_busy(process):
+    return process.cpu_times().user > 0.2
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_failures_are_told_apart_and_a_timeout_stops_nothing_even_off_the_main_thread():
@@ -83,10 +146,11 @@ def test_failures_are_told_apart_and_a_timeout_stops_nothing_even_off_the_main_t
         "The answer is 13.",
         "The answer is 12.",
         "I still cannot.",
+        r"\boxed{12 +}",
     ]
     with ThreadPoolExecutor(1) as pool:
         (problem,) = pool.submit(
-            grade, [{"problem": "p", "answer": "12", "solutions": solutions}], timeout=3
+            grade, [{"problem": "p", "answer": "12", "solutions": solutions}], timeout=0.5
         ).result()
     assert [(s.status, s.correct, s.vote) for s in problem.solutions] == [
         ("timeout", False, None),
@@ -96,6 +160,7 @@ def test_failures_are_told_apart_and_a_timeout_stops_nothing_even_off_the_main_t
         ("answered", False, 4),
         ("answered", True, 3),
         ("unparsable", False, None),
+        ("unparsable", False, 7),
     ]
 
 
@@ -118,3 +183,9 @@ def test_a_judges_labels_are_marked_and_its_silence_is_no_yes():
         (False, "unparsable"),
     ]
     assert problem.solutions[0].labelled == "model-labelled by scripted"
+
+
+def test_a_judge_that_was_cut_off_gave_no_verdict():
+    rows = [{"problem": "p", "answer": "1", "solutions": ["1"]}]
+    (problem,) = grade(rows, judge=scripted(lambda _: "Verdict: yes, unless…"))
+    assert (problem.solutions[0].correct, problem.solutions[0].status) == (False, "unparsable")

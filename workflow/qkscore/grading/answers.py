@@ -1,33 +1,39 @@
-"""Finding the answer that a text ends on. Where there is none, none is guessed."""
+"""The first stage: the span that a reply gives as its answer. None is ever guessed."""
 
 import re
 from typing import NamedTuple
 
-NUMBER = r"-?(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:/\d+)?"
+from qkscore.grading.choices import named_letters, named_verdict
+from qkscore.grading.marks import CHOICE, VERDICT, Mark, marks
+from qkscore.grading.markup import MAX_SPAN, TEXT_COMMAND
+from qkscore.grading.normalisation import without_styles
+from qkscore.grading.statements import (
+    bare,
+    is_conclusion,
+    is_name,
+    last_statement,
+    opens_with_amount,
+    sentences,
+    stated_amount,
+)
 
-_ANNOUNCEMENT = (
-    r"(?i:(?:\b(?:the|my) )?(?:(?:final|correct|best|right) )?\banswer\**(?: is\b\**:?|:))"
+_THINKING = re.compile(r"<think(?:ing)?>|\[THINK\]|<\|begin_of_thought\|>")
+_THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|end_of_thought\|>")
+_RUN_ON = re.compile(
+    r"(?:\n[#* \t]*|(?<=\.) )(?:(?:Question|Problem|Q|Human|User)(?: ?\d+)?\**:|\[Question\]"
+    r"|Solve the following problem|Think logically and select|The following are multiple choice)"
+    r"|<\|(?:im_end|eot_id|endoftext|end)\|>|</s>|<end_of_turn>"
 )
-_LETTER = re.compile(
-    rf"(?:\**{_ANNOUNCEMENT}|\$*\\boxed\{{)(?:[\s*_$(\[]|\\[(\[]|\\\w+\{{|(?i:option ))*"
-    # "A" and "I" are also words, and "B or C" is no answer.
-    r"(?![AI] (?!because|since|and\b|as\b|is\b|which)[a-z])([A-Z])(?![\w'’]|\)? or \(?[A-Z]\b)"
+_OPTION = re.compile(r"\W*[A-Z][.)]\W* ")
+_PREAMBLE = re.compile(
+    r"(?i)\b(?:let['’]?s|let us|let me|I['’]ll|I will|we need|given|steps?)\b|:\W*$"
 )
-_FINAL = re.compile(
-    rf"(?:^#### (?=[-$\d.,/ ]+$|[$\\])|^A: |{_ANNOUNCEMENT})"
-    # Looked at and not consumed, since it may hold another announcement.
-    r"(?=[\s*]*(\\\[[\s\S]{1,2000}?\\\]|\$\$[^$]+\$\$|.+))",
-    re.MULTILINE,
+# What follows "the answer is" when the reply speaks about its answer, and does not give it.
+_REMARK = re.compile(
+    r"(?i)\W*(?:as|in|to|that|given|shown|below|based|obtained|found|let|correct|right|wrong"
+    r"|incorrect|clear|unclear|unknown|consistent|reasonable|indeed|\[?(?:your |insert )?answer)\b"
+    r"|```|[\W_]*$"
 )
-_RUN_ON = re.compile(r"\n\s*(?:(?:Question|Problem|Q):|Solve the following problem)")
-_MATHS = re.compile(
-    r"\$\$([^$]+)\$\$|\$(?!\s)([^$\n]*[^$\s])\$(?!\d)|\\[(\[]([\s\S]{1,2000}?)\\[)\]]"
-)
-_PROSE = re.compile(
-    r"(?<![\\\w{])(?:(?!(?:sqrt|sin|cos|tan|log)\b)[A-Za-z]{3,}|(?i:it|is|so|we|he|of|to|in)\b)"
-)
-_ASIDE = re.compile(r"\b(?:from|for|in|on|after|over|per|among|with) \$?[\d.,]+")
-_WHOLE_NUMBER = re.compile(rf"(?<![\w.)]){NUMBER}")
 
 
 class Stated(NamedTuple):
@@ -37,79 +43,133 @@ class Stated(NamedTuple):
 
 def after_thinking(text: str) -> str:
     """What follows a thinking model's reasoning; nothing, if it never stopped thinking."""
-    return text.rpartition("</think>")[2].partition("<think>")[0]
-
-
-def stated_letter(text: str, letters: str) -> Stated:
-    matches = list(_LETTER.finditer(after_thinking(text)))
-    if not matches:
-        return Stated(text.strip(), None)
-    thought, end, _ = text.rpartition("</think>")
-    last = matches[-1]
-    return Stated(
-        text[: len(thought + end) + last.start()].strip(), last[1] if last[1] in letters else None
-    )
+    return text[_visible(text)]
 
 
 def without_run_on(text: str) -> str:
     """The text up to where a model that has answered goes on to a problem of its own."""
-    visible = after_thinking(text)
-    for run_on in _RUN_ON.finditer(visible):
-        if _explicit(visible[: run_on.start()]):
-            return text[: text.rindex(visible) + run_on.start()].rstrip()
+    visible = _visible(text)
+    start = visible.start
+    for heading in _RUN_ON.finditer(text, visible.start, visible.stop):
+        if _has_answered(text[start : heading.start()]):
+            return text[: heading.start()].rstrip()
+        start = heading.start()
     return text
 
 
 def final_answer(text: str, truncated: bool = False) -> str | None:
-    """The last boxed or announced answer, or failing those the last piece of mathematics."""
+    """The last answer that the reply marks or, if it marks none, that of its last statement."""
     own = without_run_on(text)
-    if truncated and own == text:
-        return None
-    visible = after_thinking(own)
-    return _explicit(visible) or _last_mathematics(visible)
+    return None if truncated and own == text else _answer(after_thinking(own))
 
 
-def _last_mathematics(text: str) -> str | None:
-    """A last line of bare mathematics, or else whichever is later: a formula or a number."""
-    line = text.strip().rpartition("\n")[2]
-    if not _PROSE.search(line) and re.search(r"\d|\\[a-z]|\w ?[-+] ?\w", line):
-        return tidy(line)
-    formula = next(reversed(list(_MATHS.finditer(text))), None)
-    numbers = _numbers(text[formula.end() if formula else 0 :])
-    return numbers[-1] if numbers else tidy(formula[0]) if formula else None
+def reference_answer(reference: str) -> str:
+    """The reference itself or, if it is a worked solution, the answer that it marks."""
+    return _marked_answer(reference) or reference
 
 
-def _explicit(text: str) -> str | None:
-    """Words count only if there is no other answer, as "I hope the answer is clear" may follow."""
-    box = text.rfind("\\boxed")
-    announced = [tidy(match[1]) for match in _FINAL.finditer(text, box + 1)]
-    boxed = _braced(text[box + len("\\boxed") :]) if box >= 0 else None
-    formulas = [phrase for phrase in announced if phrase and not _PROSE.search(phrase)]
-    return next(filter(None, [*formulas[-1:], boxed, *announced[-1:]]), None)
+def stated_letter(text: str, letters: str) -> Stated:
+    """The last option that the reply names as its answer, if it is one of `letters`."""
+    own = without_run_on(text)
+    visible = _visible(own)
+    naming = [mark for mark in _choices(own[visible], CHOICE) if named_letters(mark.span)]
+    if not naming:
+        return Stated(own.strip(), None)
+    letter, *others = named_letters(naming[-1].span)
+    start = next(mark.start for mark in naming if mark.end > naming[-1].start)
+    return Stated(
+        own[: visible.start + start].strip(), letter if letter in letters and not others else None
+    )
 
 
-def _braced(text: str) -> str | None:
-    depth = 0
-    for match in re.finditer(r"\\.|[{}]", text):
-        depth += {"{": 1, "}": -1}.get(match[0], 0)
-        if depth == 0 and match[0] == "}":
-            return text[text.index("{") + 1 : match.start()].strip() or None
-    return None
+def stated_verdict(text: str) -> bool | None:
+    """A judge's last yes or no. One inside quotation marks repeats the instruction."""
+    visible = after_thinking(text).strip()
+    for mark in reversed(_choices(visible, VERDICT)):
+        quoted = re.search(r"(?:\w:? [\"'“‘`]|\bor )\**$", visible[: mark.start][-20:])
+        if not quoted and (verdict := named_verdict(mark.span)) is not None:
+            return verdict
+    return named_verdict(visible) if len(list(sentences(visible))) == 1 else None
 
 
-def _numbers(text: str) -> list[str]:
-    return _WHOLE_NUMBER.findall(text.replace("-$", "-").replace("−", "-"))
+def _visible(text: str) -> slice:
+    start = max((thought.end() for thought in _THOUGHT.finditer(text)), default=0)
+    thinking = _THINKING.search(text, start)
+    return slice(start, thinking.start() if thinking else len(text))
 
 
-def tidy(phrase: str) -> str:
-    """An announced answer without the sentence around it."""
-    phrase = re.split(r"(?<=[^\s.])\.\s+[A-Z]", phrase.replace("**", ""))[0].strip().rstrip(". ")
-    if maths := _MATHS.search(phrase):
-        phrase = (maths[1] or maths[2] or maths[3]).strip().rstrip(".")
-    if re.fullmatch(r"[-+*/x×÷()\d\s.,$]*\d[\s)]*=[^=]+", phrase):  # a sum and its result
-        phrase = phrase.rpartition("=")[2].strip()
-    numbers = _numbers(phrase)
-    if numbers and _PROSE.search(phrase) and not maths and not re.search(r"\\[a-z]", phrase):
-        numbers = _numbers(_ASIDE.sub("", phrase)) or numbers
-        return numbers[0 if re.match(r"-?\\?\$?-?[\d.]", phrase) else -1]
-    return phrase
+def _has_answered(text: str) -> bool:
+    statement = last_statement(text)
+    return bool(_marked_answer(text) or (statement and not _PREAMBLE.search(statement)))
+
+
+def _choices(text: str, noun: str) -> list[Mark]:
+    """The marks or, if there are none, a last line of one word, or a reply such as "B. iron"."""
+    before, _, line = text.rstrip().rpartition("\n")
+    alone = re.fullmatch(r"\W*[A-Za-z]+\W*", line) or (not before and _OPTION.match(line))
+    found = marks(text, noun) or ([Mark("label", len(before), len(text), line)] if alone else [])
+    return [_innermost(mark, noun) for mark in found]
+
+
+def _innermost(mark: Mark, noun: str) -> Mark:
+    """The mark with the span that it marks in turn, as `<answer>The answer is B</answer>` does."""
+    inner = marks(mark.span, noun) if mark.enclosed else []
+    return mark._replace(span=inner[-1].span) if inner else mark
+
+
+def _answer(text: str) -> str | None:
+    if marked := _marked_answer(text):
+        return marked
+    if statement := last_statement(text):
+        return stated_amount(statement)
+    return bare(text) if len(text) <= MAX_SPAN and is_name(text) else None
+
+
+def _marked_answer(text: str) -> str | None:
+    """A later mark corrects an earlier one, unless it only comments on it."""
+    found = _without_reasoning_fields(marks(text), text)
+    comment = None
+    for mark in reversed(found):
+        if not (answer := _span_answer(mark)):
+            continue
+        if mark.enclosed or opens_with_amount(mark.span):
+            return answer
+        if mark.kind == "label" and is_name(answer):
+            return answer
+        comment = comment or _conclusion(text[mark.end :]) or answer
+        if mark.kind == "label" and not any(other.enclosed for other in found):
+            break
+    return comment
+
+
+def _without_reasoning_fields(found: list[Mark], text: str) -> list[Mark]:
+    """Only a box or a label after its object can correct an answer field."""
+    fields = [mark for mark in found if mark.kind == "field"]
+    if not fields:
+        return found
+    closing = re.compile(r"(?m)\}\s*$").search(text, fields[-1].end - 1)
+    end = closing.start() if closing else len(text)
+    return fields + [mark for mark in found if mark.start > end and mark.kind != "phrase"]
+
+
+def _span_answer(mark: Mark) -> str | None:
+    span = mark.span
+    if len(span) > MAX_SPAN:
+        return span if mark.kind == "box" else _answer(span)
+    if mark.kind == "box":
+        is_sentence = re.match(rf"{TEXT_COMMAND}\{{ ?[A-Z][a-z]+(?::| [a-z])", span)
+        return (is_sentence and _answer(without_styles(span))) or span
+    if mark.enclosed and (inner := _marked_answer(span)):
+        return inner
+    if mark.enclosed and len(list(sentences(span))) > 1:
+        return _answer(span) or span
+    if mark.enclosed and not re.search(r"[a-z]{2} ", span):
+        return span
+    amount = stated_amount(span, announced=True)
+    return amount or (None if _REMARK.match(span) else bare(span))
+
+
+def _conclusion(text: str) -> str | None:
+    """The amount that a text concludes with. "Answer:" may have opened the working before it."""
+    statement = last_statement(text)
+    return stated_amount(statement) if statement and is_conclusion(statement) else None

@@ -1,19 +1,17 @@
 """Labelling solutions, and finding those of a problem that give the same answer."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from qkscore.errors import QKScoreError
-from qkscore.generation import Generator, Request, Sampling
-from qkscore.grading.answers import after_thinking, final_answer
-from qkscore.grading.equivalence import TIMEOUT_S, compare
+from qkscore.generation import Generator
+from qkscore.grading.answers import after_thinking, final_answer, reference_answer
+from qkscore.grading.equivalence import TIMEOUT_S, Answers
+from qkscore.grading.judge import judged
 from qkscore.items import Solution, SolutionsItem, Status
 from qkscore.items.parsing import ItemSource, read_items
-from qkscore.prompts import request_text
 
-JUDGING = Sampling(max_tokens=8192)  # room for a judge that thinks first
-JUDGED_CHARACTERS = 2000  # from the end of a solution
+BY_RULE = "rule"  # what `labelled` says where there is no judge
 
 
 def grade(
@@ -24,33 +22,33 @@ def grade(
     timeout: float = TIMEOUT_S,
 ) -> list[SolutionsItem]:
     """Fill in each solution's `correct`. Labels that are there already stay, unless `regrade`."""
-    problems: list[SolutionsItem] = read_items(items, "solutions")
-    solutions = [[_read(s, regrade) for s in problem.solutions] for problem in problems]
-    unlabelled = []
-    for problem, own in zip(problems, solutions, strict=True):
-        if not own:
-            raise QKScoreError(f"{problem.place}: no solutions to grade")
-        for number, solution in enumerate(own):
-            if solution.correct is not None:
-                continue
-            if problem.answer is None:
-                raise QKScoreError(f"{problem.place}: no 'answer' to grade against")
-            # A judge can read an answer from prose, but not from a text that was cut off.
-            if solution.final or (
-                judge and solution.status != "truncated" and after_thinking(solution.text)
-            ):
-                unlabelled.append((problem, own, number))
-            else:
-                own[number] = replace(solution, correct=False)
-    cases = [(problem, own[number]) for problem, own, number in unlabelled]
-    graded = _by_judge(cases, judge) if judge else _by_maths(cases, timeout)
-    for (_, own, number), solution in zip(unlabelled, graded, strict=True):
-        own[number] = solution
-    _count_votes(solutions, timeout)
-    return [replace(p, solutions=tuple(own)) for p, own in zip(problems, solutions, strict=True)]
+    problems = [_with_finals(problem, regrade) for problem in read_items(items, "solutions")]
+    references = [reference_answer(problem.answer or "") for problem in problems]
+    finals = [s.final for problem in problems for s in problem.solutions if s.final]
+    answers = Answers(finals if judge else [*references, *finals], timeout)
+    if judge:
+        labelled = _by_judge(problems, judge)
+    else:
+        labelled = [
+            [_by_rule(solution, reference, answers) for solution in problem.solutions]
+            for problem, reference in zip(problems, references, strict=True)
+        ]
+    return [
+        replace(problem, solutions=_with_votes(solutions, answers))
+        for problem, solutions in zip(problems, labelled, strict=True)
+    ]
 
 
-def _read(solution: Solution, regrade: bool) -> Solution:
+def _with_finals(problem: SolutionsItem, regrade: bool) -> SolutionsItem:
+    solutions = tuple(_with_final(solution, regrade) for solution in problem.solutions)
+    if not solutions:
+        raise QKScoreError(f"{problem.place}: no solutions to grade")
+    if problem.answer is None and any(solution.correct is None for solution in solutions):
+        raise QKScoreError(f"{problem.place}: no 'answer' to grade against")
+    return replace(problem, solutions=solutions)
+
+
+def _with_final(solution: Solution, regrade: bool) -> Solution:
     truncated = solution.status == "truncated"
     final = final_answer(solution.text, truncated)
     status: Status = "answered" if final else "truncated" if truncated else "unparsable"
@@ -58,65 +56,48 @@ def _read(solution: Solution, regrade: bool) -> Solution:
     return replace(solution, correct=None, labelled=None) if regrade else solution
 
 
-def _by_maths(cases: Sequence[tuple[SolutionsItem, Solution]], timeout: float) -> list[Solution]:
-    pairs = [(problem.answer or "", solution.final or "") for problem, solution in cases]
-    verdicts = compare(pairs, timeout)
+def _by_rule(solution: Solution, reference: str, answers: Answers) -> Solution:
+    if solution.correct is not None:
+        return solution
+    if not solution.final:
+        return replace(solution, correct=False)
+    verdict = answers.same(reference, solution.final)
+    unread = not verdict and (answers.is_unread(solution.final) or answers.is_unread(reference))
+    status: Status = "timeout" if verdict is None else "unparsable" if unread else "answered"
+    return replace(solution, correct=bool(verdict), status=status, labelled=BY_RULE)
+
+
+def _by_judge(problems: Sequence[SolutionsItem], judge: Generator) -> list[list[Solution]]:
+    cases = [(problem, s) for problem in problems for s in problem.solutions if _needs_judge(s)]
+    verdicts = iter(judged(cases, judge))
     return [
-        replace(
-            solution,
-            correct=bool(verdicts[pair]),
-            status="timeout" if verdicts[pair] is None else "answered",
-            labelled="Math-Verify",
-        )
-        for (_, solution), pair in zip(cases, pairs, strict=True)
+        [
+            next(verdicts) if _needs_judge(s) else replace(s, correct=bool(s.correct))
+            for s in problem.solutions
+        ]
+        for problem in problems
     ]
 
 
-def _by_judge(cases: Sequence[tuple[SolutionsItem, Solution]], judge: Generator) -> list[Solution]:
-    requests = [
-        Request(
-            request_text(
-                "judge",
-                problem=problem.problem,
-                answer=problem.answer or "",
-                response=after_thinking(solution.text).strip()[-JUDGED_CHARACTERS:],
-            ),
-            chat=True,
-        )
-        for problem, solution in cases
-    ]
-    graded = []
-    for (_, solution), reply in zip(cases, judge(requests, JUDGING), strict=True):
-        verdicts = re.findall(r"(?i)(?:verdict\W*|\A\W*)(yes|no)\b", after_thinking(reply.text))
-        graded.append(
-            replace(
-                solution,
-                correct=bool(verdicts) and verdicts[-1].lower() == "yes",
-                status="answered" if verdicts else "unparsable",
-                labelled=f"model-labelled by {judge.name}",
-            )
-        )
-    return graded
+def _needs_judge(solution: Solution) -> bool:
+    """A judge can read an answer from prose, but not from a text that was cut off."""
+    finished = solution.status != "truncated" and bool(after_thinking(solution.text))
+    return solution.correct is None and finished
 
 
-def _count_votes(problems: list[list[Solution]], timeout: float) -> None:
-    """Each round, a problem's first solution without a vote gathers those that agree with it."""
-    waiting = [
-        (
-            own,
-            [
-                n
-                for n, solution in enumerate(own)
-                if solution.final and solution.status != "timeout"
-            ],
-        )
-        for own in problems
-    ]
-    while waiting := [(own, numbers) for own, numbers in waiting if numbers]:
-        pairs = [[(own[ns[0]].final or "", own[n].final or "") for n in ns] for own, ns in waiting]
-        verdicts = compare((pair for some in pairs for pair in some), timeout)
-        for (own, numbers), some in zip(waiting, pairs, strict=True):
-            for number, pair in zip(numbers, some, strict=True):
-                if verdicts[pair]:
-                    own[number] = replace(own[number], vote=numbers[0])
-            numbers[:] = [number for number in numbers if own[number].vote is None]
+def _with_votes(solutions: Sequence[Solution], answers: Answers) -> tuple[Solution, ...]:
+    """A solution votes for the first with its answer.
+
+    It must agree with all who vote so, or "3" would unite "3 hours" and "3 days". Who votes does
+    not depend on the reference or the labels, which the vote is a baseline for.
+    """
+    votes: dict[str, int] = {}
+    camps: dict[int, list[str]] = {}
+    for number, solution in enumerate(solutions):
+        final = solution.final
+        if not final or final in votes or answers.timed_out(final):
+            continue
+        agreeing = (n for n, camp in camps.items() if all(answers.same(a, final) for a in camp))
+        votes[final] = next(agreeing, number)
+        camps.setdefault(votes[final], []).append(final)
+    return tuple(replace(s, vote=votes.get(s.final or "")) for s in solutions)
