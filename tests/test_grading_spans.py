@@ -51,6 +51,8 @@ TAGS_AND_FIELDS = [
     ('{"reasoning": "Multiples of 7 never end.", "answer": "infinitely many"}', "infinitely many"),
     (r'{"reasoning": "So \boxed{61", "answer": "61"}', "61"),
     ("{answer: 61}", "61"),
+    (r'\{"answer": 61 \}', "61"),
+    ('{"answer": 61 // from step 2\n}', "61"),
     ('{"answer": "3"}\nThat was wrong.\n{"answer": "61"}', "61"),
     ('{"answer": "61"}\nNote: the answer is 1 more than 60.', "61"),
     ('{"reasoning": "So \\boxed{61}.", "answer": "___"}', "61"),

@@ -82,6 +82,7 @@ UNEQUAL = [
     ("|x - y|", ["x - y", "y - x"]),
     ("|xy|", ["xy"]),
     (r"\lfloor n/4 \rfloor", [r"\lfloor n/5 \rfloor"]),
+    ("x + 1", ["(x + 1) (x + 1)"]),
     ("2r", ["2R"]),
     ("f(x+y)", ["f(x) + f(y)"]),
     ("x = 4", ["y = 4", "x = 5"]),

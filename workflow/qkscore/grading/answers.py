@@ -7,17 +7,10 @@ from qkscore.grading.choices import named_letters, named_verdict
 from qkscore.grading.marks import CHOICE, VERDICT, Mark, marks
 from qkscore.grading.markup import MAX_SPAN, TEXT_COMMAND
 from qkscore.grading.normalisation import without_styles
-from qkscore.grading.statements import (
-    bare,
-    is_conclusion,
-    is_name,
-    last_statement,
-    opens_with_amount,
-    sentences,
-    stated_amount,
-)
+from qkscore.grading.sentences import first_clause, is_conclusion, is_name, sentences
+from qkscore.grading.statements import last_statement, opening_amount, stated_answer
 
-_THINKING = re.compile(r"<think(?:ing)?>|\[THINK\]|<\|begin_of_thought\|>")
+_THINKING = re.compile(r"<think>|\[THINK\]|<\|begin_of_thought\|>")
 _THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|end_of_thought\|>")
 _RUN_ON = re.compile(
     r"(?:\n[#* \t]*|(?<=\.) )(?:(?:Question|Problem|Q|Human|User)(?: ?\d+)?\**:|\[Question\]"
@@ -25,6 +18,8 @@ _RUN_ON = re.compile(
     r"|<\|(?:im_end|eot_id|endoftext|end)\|>|</s>|<end_of_turn>"
 )
 _OPTION = re.compile(r"\W*[A-Z][.)]\W* ")
+_BOXED_PROSE = re.compile(rf"{TEXT_COMMAND}\{{ ?[A-Z][a-z]+(?::| [a-z])")
+# A sentence that sets out to solve, after which "Problem:" restates the problem that was asked.
 _PREAMBLE = re.compile(
     r"(?i)\b(?:let['’]?s|let us|let me|I['’]ll|I will|we need|given|steps?)\b|:\W*$"
 )
@@ -76,6 +71,7 @@ def stated_letter(text: str, letters: str) -> Stated:
     if not naming:
         return Stated(own.strip(), None)
     letter, *others = named_letters(naming[-1].span)
+    # A box may stand within its announcement, and then the reasoning ends before both.
     start = next(mark.start for mark in naming if mark.end > naming[-1].start)
     return Stated(
         own[: visible.start + start].strip(), letter if letter in letters and not others else None
@@ -121,18 +117,18 @@ def _answer(text: str) -> str | None:
     if marked := _marked_answer(text):
         return marked
     if statement := last_statement(text):
-        return stated_amount(statement)
-    return bare(text) if len(text) <= MAX_SPAN and is_name(text) else None
+        return stated_answer(statement)
+    return first_clause(text) if len(text) <= MAX_SPAN and is_name(text) else None
 
 
 def _marked_answer(text: str) -> str | None:
-    """A later mark corrects an earlier one, unless it only comments on it."""
+    """A later mark corrects an earlier one, unless it is prose that may only comment on it."""
     found = _without_reasoning_fields(marks(text), text)
     comment = None
     for mark in reversed(found):
         if not (answer := _span_answer(mark)):
             continue
-        if mark.enclosed or opens_with_amount(mark.span):
+        if mark.enclosed or opening_amount(mark.span):
             return answer
         if mark.kind == "label" and is_name(answer):
             return answer
@@ -153,23 +149,25 @@ def _without_reasoning_fields(found: list[Mark], text: str) -> list[Mark]:
 
 
 def _span_answer(mark: Mark) -> str | None:
+    """The span itself or, where it is prose, the answer that it states."""
     span = mark.span
-    if len(span) > MAX_SPAN:
-        return span if mark.kind == "box" else _answer(span)
     if mark.kind == "box":
-        is_sentence = re.match(rf"{TEXT_COMMAND}\{{ ?[A-Z][a-z]+(?::| [a-z])", span)
-        return (is_sentence and _answer(without_styles(span))) or span
-    if mark.enclosed and (inner := _marked_answer(span)):
+        return (_BOXED_PROSE.match(span) and _answer(without_styles(span))) or span
+    if not mark.enclosed:
+        return _phrase_answer(span) if len(span) <= MAX_SPAN else None
+    if inner := _marked_answer(span):
         return inner
-    if mark.enclosed and len(list(sentences(span))) > 1:
+    if len(span) > MAX_SPAN or len(list(sentences(span))) > 1:
         return _answer(span) or span
-    if mark.enclosed and not re.search(r"[a-z]{2} ", span):
-        return span
-    amount = stated_amount(span, announced=True)
-    return amount or (None if _REMARK.match(span) else bare(span))
+    return _phrase_answer(span) if re.search(r"[a-z]{2} ", span) else span
+
+
+def _phrase_answer(phrase: str) -> str | None:
+    stated = opening_amount(phrase, approximate=True) or stated_answer(phrase)
+    return stated or (None if _REMARK.match(phrase) else first_clause(phrase))
 
 
 def _conclusion(text: str) -> str | None:
     """The amount that a text concludes with. "Answer:" may have opened the working before it."""
     statement = last_statement(text)
-    return stated_amount(statement) if statement and is_conclusion(statement) else None
+    return stated_answer(statement) if statement and is_conclusion(statement) else None

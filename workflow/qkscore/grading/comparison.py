@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from qkscore.grading.units import same_unit
 from qkscore.grading.values import (
+    PAIRS,
     Ambiguous,
     Group,
     Named,
@@ -22,7 +23,7 @@ _SAME_IN_ORDER = [
     {"[]", "vector"},
     {"()", "list"},
     {"vector", "list"},
-    *({brackets, f"interval {brackets}"} for brackets in ("()", "(]", "[)", "[]")),
+    *({brackets, f"interval {brackets}"} for brackets in PAIRS),
 ]
 
 

@@ -40,13 +40,16 @@ def relation(left: Expr, operator: str, right: Expr) -> Relation:
 def _values(expression: Expr) -> list[mpmath.mpc | None]:
     """At a point with negative variables, roots and logarithms count only where they are real."""
     partial = expression.atoms(sympy.log) | {
-        power for power in expression.atoms(sympy.Pow) if not power.exp.is_Integer
+        power
+        for power in expression.atoms(sympy.Pow)
+        if power.free_symbols and not power.exp.is_Integer
     }
+    in_floats = expression.evalf(_WORKING_DIGITS)
     values = []
     for number, (_, mask) in enumerate(_POINTS):
         point = {symbol: _coordinate(symbol, number) for symbol in expression.free_symbols}
         defined = mask is None or all(part.xreplace(point).is_real for part in partial)
-        values.append(_number(expression.xreplace(point)) if defined else None)
+        values.append(_number(in_floats.xreplace(point)) if defined else None)
     return values
 
 
@@ -59,7 +62,8 @@ def _coordinate(symbol: Symbol, point: int) -> Expr:
 
 
 def _number(expression: Expr) -> mpmath.mpc:
-    parts = expression.evalf(_WORKING_DIGITS).as_real_imag()
+    value = expression.evalf(_WORKING_DIGITS)
+    parts = (value,) if value.is_Number else value.as_real_imag()
     if not all(part.is_Number and part is not sympy.nan for part in parts):
         raise Unreadable("undefined")
     with mpmath.workdps(_WORKING_DIGITS):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from qkscore.grading.markup import FORMULA, MAX_SPAN, closing_braces, masked
-from qkscore.grading.statements import sentences
+from qkscore.grading.sentences import sentences
 
 ANSWER = "answer"
 CHOICE = "(?:answer|option|choice|closest(?: one)?)"
@@ -24,7 +24,8 @@ _FIELD_VALUE = (
     r'["“](?P<double>(?:\\.|[^"”\\])*+)(?:["”]|\Z)'
     r"|'(?P<single>(?:\\.|[^'\\\n])*+)'"
     r"|\[(?P<list>[^\[\]]*+)\]"
-    r"|(?P<bare>[^\s\"'{][^\n\"]*+)"
+    r"|(?P<number>-?[\d.]++)(?= *(?:\\[}\\]|//|#))"  # before a comment or LaTeX's brace
+    r"|(?P<bare>[^\s\"'{](?:(?!':)[^\n\"])*+)"
 )
 # Models write both "\\frac" and "\frac", which a JSON parser would read as a form feed.
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([\"'/]|\\(?! ))|n(?![a-z]))")
@@ -35,6 +36,8 @@ _HYPOTHETICAL = re.compile(
     r"(?i)\b(?:if|whether|hope|suppose|assume|unless|(?:check|verify|find|get)(?:ing)?)"
     r" (?:this |that |your )?$"
 )
+_CLAUSE_START = re.compile(r"(?i)(?:\A|\n|[.,:] |\b(?:so|thus|hence|therefore|that) )$")
+_WINDOW = MAX_SPAN + 100  # so that a span which is too long is seen to be
 _LEAD = re.compile(r"(?:[\s:：]|[*_]{1,3}(?=[\s:：]))*")
 _BLOCK = re.compile(
     r"```\w*\n(?P<fenced>[^\n]*)\n?```|(?P<listed>(?:[-*•] [^\n]+(?:\n *|$)){2,})", re.DOTALL
@@ -146,7 +149,7 @@ def _announcements(text: str, noun: str) -> Iterator[Mark]:
     for found in re.finditer(pattern, text):
         if not _HYPOTHETICAL.search(text[max(0, found.start() - 20) : found.start()]):
             label = found["label"] or "final" in found[0].lower()
-            span, length = _what_follows(text[found.end() : found.end() + MAX_SPAN])
+            span, length = _what_follows(text[found.end() : found.end() + _WINDOW])
             yield Mark("label" if label else "phrase", found.start(), found.end() + length, span)
 
 
@@ -169,9 +172,10 @@ def _afterthoughts(text: str, noun: str) -> Iterator[Mark]:
         rf"(?i)(?<!\S)(?:(?:option|choice) )?(\S+) is (?=the |my |our ){_QUALIFIER}{noun}\b"
         r"|\b(?:option|choice) (\S+) is (?:correct|right)\b"
     )
-    opening = re.compile(r"(?i)(?:\A|\n|[.,:] |\b(?:so|thus|hence|therefore|that) )$")
+    if not re.search(rf" is (?:correct|right|{_QUALIFIER}{noun})", text):  # saves masking it
+        return
     for found in re.finditer(pattern, masked(text)):
-        if opening.search(text[max(0, found.start() - 20) : found.start()]):
+        if _CLAUSE_START.search(text[max(0, found.start() - 20) : found.start()]):
             span = text[slice(*found.span(found.lastindex or 0))]
             if not re.fullmatch(r"[^\W\d_]{2,}", span):  # as in "this is the answer"
                 yield Mark("phrase", found.start(), found.end(), span)

@@ -4,17 +4,22 @@ import re
 from contextlib import suppress
 
 from qkscore.grading.comparison import same
-from qkscore.grading.evaluation import relation
-from qkscore.grading.formulas import parse_formula
 from qkscore.grading.markup import FILLER, MAX_SPAN, outside_brackets, split
 from qkscore.grading.normalisation import normalise
+from qkscore.grading.relations import (
+    as_range,
+    interval,
+    is_constant,
+    is_range,
+    parse_inequality,
+    parse_relation,
+)
 from qkscore.grading.terms import THOUSANDS, parse_term, spelling, without_thousands
 from qkscore.grading.values import (
     Ambiguous,
     Group,
     Named,
     Quantity,
-    Relation,
     Scalar,
     Text,
     Unread,
@@ -27,7 +32,7 @@ _OPTION = re.compile(r"(?:\(([A-J])\)|([A-J])[).:]) (?!and |or |[+*/=])(.+)")
 _MATRIX = re.compile(
     r"[(\[]? ?\\begin\{(?:[pb]?matrix|array\} ?\{[lcr]+)\}(.*?)(?:\\\\ ?)?\\end\{\w+\} ?[)\]]?"
 )
-_VARIABLE = re.compile(r"[^\W\d_π](?:_\w|_\{\w+\})?")
+_COMPOUND = re.compile(r"^\d|[-+*/^]|frac")  # more than a variable
 _SET_BUILDER = re.compile(r"[a-z](?: ?∈ ?\\mathbb\{R\})? ?[|:] ?(.+)")
 _REALS = re.compile(r"(?i)\\mathbb ?\{?R\}?|all real numbers|all reals")
 _EMPTY = re.compile(r"(?i)∅|\\\{ ?\\\}|(?:the )?empty set")
@@ -57,7 +62,7 @@ def _whole(text: str) -> Value:
 
 def _restated(text: str) -> Value | None:
     """The value of a text that gives it twice, as "54 (6 * 9)" and "1/2 or 0.5" do."""
-    if twice := re.fullmatch(r"(.+?) \((?:or )?(.+)\)|(.+?),? or (.+)", text):
+    if twice := re.fullmatch(r"(.*?[^)]) \((?:or )?(.+)\)|(.+?),? or (.+)", text):
         with suppress(Unreadable):
             first, second = (_list(part) for part in twice.groups() if part)
             if same(first, second):
@@ -74,7 +79,7 @@ def _list(text: str) -> Value:
         return members[0]
     if any(isinstance(member, Text) for member in members) and " or " in text:
         return Text(spelling(text))  # between words, "or" is not "and"
-    ranges = [member for member in members if isinstance(member, Named) and _is_range(member.value)]
+    ranges = [member for member in members if isinstance(member, Named) and is_range(member.value)]
     if len(ranges) == len(members) and len({r.name for r in ranges}) == 1:
         if "and" in separators:
             raise Unreadable(text)
@@ -100,10 +105,6 @@ def _both_signs(text: str) -> list[str]:
     return [text.replace("±", sign) for sign in "+-"]
 
 
-def _is_range(value: Value) -> bool:
-    return isinstance(value, Group) and value.kind.startswith("interval")
-
-
 def _member(text: str) -> Value:
     sides, operators = split(text, "[=≈<>≤≥≠∈]")
     if not operators:
@@ -111,75 +112,30 @@ def _member(text: str) -> Value:
     if set(operators) <= {"=", "≈"}:
         return _equation(sides, operators)
     if operators == ["∈"]:
-        return Named(spelling(sides[0]), _as_range(_collection(sides[1])))
-    return _inequality(sides, operators)
+        return Named(spelling(sides[0]), as_range(_collection(sides[1])))
+    return parse_inequality(sides, operators)
 
 
 def _equation(sides: list[str], operators: list[str]) -> Named:
     """A chain such as `x = 2 + 3 = 5` ends on its value. After `≈`, the exact value counts too."""
     name, *working, last = sides
     value = _collection(last)
-    if operators[-1] == "≈" and _is_constant(sides[-2]):
+    if operators[-1] == "≈" and is_constant(sides[-2]):
         value = Ambiguous((parse_term(sides[-2]), value))
     try:
-        equation = _relation(name, "=", last)
+        equation = parse_relation(name, "=", last)
     except Unreadable:
         equation = None
-    solved = not equation or not re.search(r"^\d|[-+*/^]|frac", re.sub(r"_\{.*?\}", "", name))
+    solved = not (equation and _COMPOUND.search(re.sub(r"_\{.*?\}", "", name)))
     return Named(spelling(name), value, spelling("=".join(working)), solved, equation)
-
-
-def _is_constant(text: str) -> bool:
-    try:
-        return not parse_formula(text).free_symbols
-    except Unreadable:
-        return False
-
-
-def _relation(left: str, operator: str, right: str) -> Relation:
-    return relation(parse_formula(left), operator, parse_formula(right))
-
-
-def _inequality(sides: list[str], operators: list[str]) -> Value:
-    """Bounds on a variable become an interval."""
-    if set(operators) <= {">", "≥"}:
-        sides, operators = sides[::-1], [{">": "<", "≥": "≤"}[o] for o in reversed(operators)]
-    variables = [bool(_VARIABLE.fullmatch(side)) for side in sides]
-    if operators == ["≠"] and variables[0]:
-        return Named(sides[0], _reals_without(sides[1]))
-    if set(operators) <= {"<", "≤"}:
-        if variables == [True, False] and _is_constant(sides[1]):
-            sides, operators = ["-∞", *sides], ["<", *operators]
-        elif variables == [False, True] and _is_constant(sides[0]):
-            sides, operators = [*sides, "∞"], [*operators, "<"]
-        if len(sides) == 3:
-            brackets = "(["[operators[0] == "≤"] + ")]"[operators[1] == "≤"]
-            return Named(spelling(sides[1]), _interval(brackets, sides[0], sides[2]))
-    if len(sides) != 2:
-        raise Unreadable(" ".join(sides))
-    return _relation(sides[0], operators[0], sides[1])
-
-
-def _interval(brackets: str, low: str, high: str) -> Group:
-    return Group(f"interval {brackets}", (parse_term(low), parse_term(high)))
-
-
-def _reals_without(point: str) -> Group:
-    return Group("union", (_interval("()", "-∞", point), _interval("()", point, "∞")))
-
-
-def _as_range(value: Value) -> Value:
-    if isinstance(value, Group) and value.kind in ("()", "(]", "[)", "[]"):
-        return Group(f"interval {value.kind}", value.members)
-    return value
 
 
 def _collection(text: str) -> Value:
     """A union, matrix, set, tuple or interval; or else a single term."""
     if len(parts := split(text, "∪")[0]) > 1:
-        return Group("union", tuple(_as_range(_collection(part)) for part in parts))
+        return Group("union", tuple(as_range(_collection(part)) for part in parts))
     if _REALS.fullmatch(text):
-        return _interval("()", "-∞", "∞")
+        return interval("()", "-∞", "∞")
     if _EMPTY.fullmatch(text):
         return Group("set", ())
     if matrix := _MATRIX.fullmatch(text):
@@ -198,7 +154,8 @@ def _matrix(rows: list[list[str]]) -> Group:
 
 
 def _bracketed(brackets: str, inner: str) -> Value:
-    parts = split(inner, ", " if ", " in inner and THOUSANDS.search(inner) else "[,;]")[0]
+    has_thousands = ", " in inner and THOUSANDS.search(inner)  # (1,200, 5), but not (1,200)
+    parts, _ = split(inner, ", " if has_thousands else "[,;]")
     if brackets.endswith("}"):
         if builder := _SET_BUILDER.fullmatch(inner):
             return _list(builder[1])

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from fractions import Fraction
 
+PAIRS = ("()", "(]", "[)", "[]")
+
 Samples = tuple[str | None, ...]  # an expression's digits at fixed points; None where undefined
 
 

@@ -1,4 +1,4 @@
-"""The English words that mean something in mathematics, as patterns."""
+"""The classes of English words that the grader knows, as patterns."""
 
 FUNCTIONS = r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|abs|floor|ceil"
 SCALES = {"hundred": 10**2, "thousand": 10**3, "million": 10**6, "billion": 10**9}
@@ -18,4 +18,16 @@ APPROXIMATELY = r"about|approximately|approx\.?|around|roughly|exactly|just|simp
 CARDINAL = (
     r"zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
     r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+)
+
+CONCLUDING = "so|thus|hence|therefore|consequently|finally|overall|altogether"
+PREPOSITION = "from|for|in|on|at|after|before|over|per|among|with|by|of|to|into|during|across"
+DETERMINER = "the|all|these|those|each|every|his|her|their|its|first|last|next"
+COPULA = "is|are|was|were|be|being|equals?|equal to|gives?|gets?|yields?|obtain|total of|totals?"
+# Words that hold a sentence together, and so are no part of a name or a unit.
+GRAMMATICAL = (
+    rf"{CONCLUDING}|{PREPOSITION}|{DETERMINER}|{COPULA}|{APPROXIMATELY}|an?|and|or|but|as|if"
+    r"|i|we|you|he|she|it|they|there|this|that|who|which|when|where|while|because|since|then|now"
+    r"|has|have|had|will|would|can|cannot|do|does|did|not|left|remain(?:s|ing)?"
+    r"|more|fewer|less|than|out|between"
 )
