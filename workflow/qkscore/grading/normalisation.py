@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from functools import cache
 
-from pylatexenc.latex2text import LatexNodes2Text
+from pylatexenc.latex2text import get_default_latex_context_db
 from text_to_num import alpha2digit
 
 from qkscore.grading.markup import TEXT_COMMAND, closing_braces, without_delimiters
 from qkscore.grading.vocabulary import APPROXIMATELY, CARDINAL, SCALES
 
+_MACROS = get_default_latex_context_db()
 _STYLE = re.compile(
     rf"(?:{TEXT_COMMAND}|\\(?:math(?:rm|bf|it|sf|tt)|boldsymbol|bm|operatorname|underline"
     r"|boxed|fbox|ce|textcolor\{\w+\}))\s*\{"
@@ -97,16 +97,13 @@ def _rewritten(text: str, rules: list[tuple[str, str]]) -> str:
     return text
 
 
-@cache
 def _symbol(macro: str) -> str:
     """The character that a macro such as `\\pi` stands for. Any other macro stays."""
-    if macro in (r"\frac", r"\sqrt", r"\binom", r"\begin", r"\end"):
-        return macro
-    try:
-        symbol = LatexNodes2Text().latex_to_text(macro)
-    except (TypeError, IndexError, AttributeError, KeyError):  # it wants arguments
-        return macro
-    return symbol if len(symbol) == 1 and not symbol.isascii() else macro
+    spec = _MACROS.get_macro_spec(macro[1:])
+    symbol = spec.simplify_repl if spec else None
+    return (
+        symbol if isinstance(symbol, str) and len(symbol) == 1 and not symbol.isascii() else macro
+    )
 
 
 def _in_plain_characters(text: str) -> str:
