@@ -62,6 +62,7 @@ _MISLEADING = re.compile(
     r"[a-zA-Z]{4}|[a-zA-Z]{2} [a-zA-Z]{2}|[a-zA-Z] [a-zA-Z]{3}"  # words
     r"|[fgA-ZΓΘΩζφ]'*\(|!!"  # a function that we don't know, or a double factorial
     r"|/ ?(?:[\d.]+|[^\W\d_])[a-zA-Zα-ω(#]"  # 1/2π
+    r"|[a-zA-Z]\d+\^\{?\d|(?<![\d._])0\^|\d\^0(?![\d.])"  # v0^2, a sum's 0^n, and 30^0 for 30°
     r"|\d ?/ ?[\d.]+ ?/ ?[\d.]"  # a date, or three figures
     r"|\d ?\(\d+ ?/ ?\d+\)(?! ?\^)"  # 2(1/2), which may be a mixed number
 )

@@ -77,6 +77,12 @@ def marks(text: str, noun: str = ANSWER) -> list[Mark]:
     return outermost
 
 
+def _first_line_with(cue: str, text: str) -> int:
+    """Where to start a search, which spares a slow pattern most of a long reply."""
+    found = re.search(cue, text, re.IGNORECASE)
+    return text.rfind("\n", 0, found.start()) + 1 if found else len(text)
+
+
 def _boxes(text: str) -> list[Mark]:
     """Boxes, of which those that follow each other in a list are one."""
     boxes: list[Mark] = []
@@ -91,8 +97,9 @@ def _boxes(text: str) -> list[Mark]:
 
 
 def _single_boxes(text: str) -> Iterator[Mark]:
-    closing, end = closing_braces(text), 0
-    for box in _BOX.finditer(text):
+    start = _first_line_with("box", text)
+    closing, end = closing_braces(text, start), 0
+    for box in _BOX.finditer(text, start):
         if box.start() < end:
             continue
         if box[1]:
@@ -146,7 +153,9 @@ def _announcements(text: str, noun: str) -> Iterator[Mark]:
         r"|^(?-i:A): (?!.*\nB: ))"
         rf"|\*{{0,3}}{name}(?: (?:to|for) (?:the|this|your) \w+| here)?\*{{0,3}} {_COPULA}"
     )
-    for found in re.finditer(pattern, text):
+    for found in re.compile(pattern).finditer(
+        text, _first_line_with(f"{noun}|答案|####|A: ", text)
+    ):
         if not _HYPOTHETICAL.search(text[max(0, found.start() - 20) : found.start()]):
             label = found["label"] or "final" in found[0].lower()
             span, length = _what_follows(text[found.end() : found.end() + _WINDOW])

@@ -28,10 +28,10 @@ def masked(text: str) -> str:
     return _HIDDEN.sub(lambda hidden: FILLER * len(hidden[0]), text)
 
 
-def closing_braces(text: str) -> dict[int, int]:
+def closing_braces(text: str, start: int = 0) -> dict[int, int]:
     """For the position of each opening brace that is closed, that of its partner."""
     opened, closing = [], {}
-    for brace in re.finditer(r"\\.|[{}]", text):
+    for brace in re.compile(r"\\.|[{}]").finditer(text, start):
         if brace[0] == "{":
             opened.append(brace.start())
         elif brace[0] == "}" and opened:

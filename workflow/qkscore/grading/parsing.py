@@ -28,6 +28,7 @@ from qkscore.grading.values import (
 )
 
 _SEPARATOR = r"[,;] ?(?:and |or )?| and | or "
+_OPERATOR = r"(?<![∑∏]_.)[=≈<>≤≥≠∈]"  # but not the one in a sum's limit
 _OPTION = re.compile(r"(?:\(([A-J])\)|([A-J])[).:]) (?!and |or |[+*/=])(.+)")
 _MATRIX = re.compile(
     r"[(\[]? ?\\begin\{(?:[pb]?matrix|array\} ?\{[lcr]+)\}(.*?)(?:\\\\ ?)?\\end\{\w+\} ?[)\]]?"
@@ -89,9 +90,10 @@ def _list(text: str) -> Value:
 
 def _is_ordered(parts: list[str], members: tuple[Value, ...]) -> bool:
     """Solutions have no order. Words, measurements and a permutation have one."""
-    if len(parts) > 2 and all(part.isdecimal() for part in parts):
+    if all(re.fullmatch(r"-?\d+", part) for part in parts):
         numbers = [int(part) for part in parts]
-        return sorted(numbers) not in (numbers, numbers[::-1])
+        is_shuffled = sorted(numbers) not in (numbers, numbers[::-1])
+        return is_shuffled and (len(numbers) > 3 or min(numbers) >= 0)  # "0, 2, -2" are roots
     return any(re.fullmatch(r"-?\d*\.\d+", part) for part in parts) or not all(
         isinstance(member, Scalar | Named | Group)
         or (isinstance(member, Quantity) and member.unit == "°")
@@ -106,7 +108,7 @@ def _both_signs(text: str) -> list[str]:
 
 
 def _member(text: str) -> Value:
-    sides, operators = split(text, "[=≈<>≤≥≠∈]")
+    sides, operators = split(text, _OPERATOR)
     if not operators:
         return _collection(text)
     if set(operators) <= {"=", "≈"}:
