@@ -109,7 +109,7 @@ def grade(
     regrade: Annotated[
         bool, typer.Option("--regrade", help="Replace the labels that are there.")
     ] = False,
-    timeout: Annotated[float, typer.Option(min=0.1, help="Seconds for one comparison.")] = 5.0,
+    timeout: Annotated[float, typer.Option(min=0.1, help="CPU seconds for one answer.")] = 5.0,
 ) -> None:
     """Fill in each solution's "correct"."""
     from qkscore.generation.backends import open_generator
