@@ -16,7 +16,11 @@ dependencies:
       - transformers>=5.22,<6
       - accelerate
       - filelock
-      - math-verify==0.9.*
       - peft>=0.18
+      - lark>=1.2
+      - pint>=0.24
+      - pylatexenc>=2.10,<3
+      - sympy>=1.13
+      - text2num>=3
       - rich
       - typer
