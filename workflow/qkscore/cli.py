@@ -79,6 +79,26 @@ def _top(
 
 
 @app.command()
+def check(
+    model: Annotated[str, typer.Option(help="A Hub id or a checkpoint folder.")],
+    revision: Annotated[str | None, typer.Option(help="A branch, tag or commit.")] = None,
+    dtype: Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")] = "auto",
+    tap: Annotated[str, typer.Option(help="projection or normed.")] = "projection",
+    fuse: Annotated[
+        bool, typer.Option("--compile", help="Also try the compiled paths of long jobs.")
+    ] = False,
+) -> None:
+    """Show what is found in a model, and which fast paths agree with its own forward pass."""
+    from qkscore.checking import findings, path_checks
+    from qkscore.models.checkpoints import Checkpoint
+    from qkscore.models.loading import Model
+
+    loaded = Model(Checkpoint.resolve(model, revision), dtype=dtype, tap=tap)
+    for name, finding in (findings(loaded) | path_checks(loaded, fuse)).items():
+        print(f"{name + ':':<21}{finding}")
+
+
+@app.command()
 def calibrate(
     scores: Annotated[Path, typer.Option(help="Scores of labelled items.")],
     out: Annotated[Path, typer.Option(help="The probe's JSON file.")],

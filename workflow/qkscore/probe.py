@@ -50,18 +50,20 @@ class Rule:
             fit.linear, fit_scale(fit.held_out, label)[0], float(hits(fit.held_out, label).mean())
         )
 
-    def record(self, heads: int) -> dict[str, Any]:
+    def record(self, layers: Sequence[int], heads: int) -> dict[str, Any]:
         return {
             "held_out_accuracy": self.held_out_accuracy,
             "scale": self.scale,
             "offsets": self.linear.offsets.tolist(),
-            "heads": [divmod(int(index), heads) for index in self.linear.features],
+            "heads": [
+                (layers[index // heads], index % heads) for index in self.linear.features.tolist()
+            ],
             "weights": self.linear.weights.tolist(),
         }
 
     @classmethod
-    def from_record(cls, record: dict[str, Any], heads: int) -> Self:
-        features = np.array([layer * heads + head for layer, head in record["heads"]])
+    def from_record(cls, record: dict[str, Any], layers: Sequence[int], heads: int) -> Self:
+        features = np.array([layers.index(layer) * heads + head for layer, head in record["heads"]])
         weights = np.array(record["weights"], float).reshape(features.shape)
         linear = Linear(features, weights, np.array(record["offsets"], float))
         return cls(linear, float(record["scale"]), record["held_out_accuracy"])
@@ -93,7 +95,7 @@ class Probe:
             rules["selector"] = Rule.of(fit_selector(mixed, method), mixed.label)
         if scores.task == "solutions":
             rules["verifier"] = Rule.of(*fit_verifier(Singles.of(scores), method))
-        meta = {key: scores.meta[key] for key in INHERITED}
+        meta = {key: scores.meta[key] for key in INHERITED} | {"layers": scores.layers.tolist()}
         return cls(
             meta | {"method": method, "items": len(scores), "shape": scores.qk.shape[1:3]}, rules
         )
@@ -106,8 +108,9 @@ class Probe:
         check_format(Path(path), record, "probe", FORMAT_VERSION)
         try:
             meta = {key: record[key] for key in (*INHERITED, "method", "items", "shape")}
+            meta["layers"] = record.get("layers", list(range(meta["shape"][0])))
             rules = {
-                name: Rule.from_record(rule, meta["shape"][1])
+                name: Rule.from_record(rule, meta["layers"], meta["shape"][1])
                 for name, rule in record["rules"].items()
             }
         except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -115,7 +118,8 @@ class Probe:
         return cls(meta, rules, None if model is None else str(model))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        rules = {name: rule.record(self.meta["shape"][1]) for name, rule in self.rules.items()}
+        layers, heads = self.meta["layers"], self.meta["shape"][1]
+        rules = {name: rule.record(layers, heads) for name, rule in self.rules.items()}
         write_json(
             Path(path),
             {

@@ -80,6 +80,11 @@ class Scores:
         return str(self.meta["task"])
 
     @property
+    def layers(self) -> np.ndarray:
+        """The model's own numbers for the layer axis, which holds only layers with attention."""
+        return np.array(self.meta.get("layers", range(self.qk.shape[1])))
+
+    @property
     def present(self) -> np.ndarray:
         """Which candidates each item has."""
         return ~np.isnan(self.qk[:, 0, 0])

@@ -31,7 +31,8 @@ def by_head(scores: Scores) -> np.ndarray:
 
 
 def head_name(index: int, scores: Scores) -> str:
-    return "({}, {})".format(*divmod(index, scores.qk.shape[2]))
+    layer, head = divmod(index, scores.qk.shape[2])
+    return f"({scores.layers[layer]}, {head})"
 
 
 def ranking(*merits: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def head_accuracies(scores: Scores) -> pd.DataFrame:
     layer, head = np.divmod(np.arange(right.shape[1] - 1), scores.qk.shape[2])
     return pd.DataFrame(
         {
-            "layer": np.append(BASELINE, layer),
+            "layer": np.append(BASELINE, scores.layers[layer]),
             "head": np.append(BASELINE, head),
             "calibration_n": calibration.sum(),
             "calibration": right[calibration].sum(axis=0) / (calibration.sum() or np.nan),
@@ -51,14 +51,15 @@ def calibration_matrix(frame: pd.DataFrame) -> np.ndarray:
     """Sets × heads, from one model's rows."""
     heads = frame[frame.layer != BASELINE]
     return np.asarray(heads.calibration).reshape(
-        -1, (heads.layer.max() + 1) * (heads["head"].max() + 1)
+        -1, heads.layer.nunique() * heads["head"].nunique()
     )
 
 
 def rows_of(frame: pd.DataFrame, heads: np.ndarray) -> pd.DataFrame:
     """These heads' rows in this order, and then the baseline's, for every set of one model."""
-    index = frame.layer * (frame["head"].max() + 1) + frame["head"]
-    parts = [frame[index == head] for head in heads]
+    own = frame[frame.layer != BASELINE]
+    index = own.groupby(["layer", "head"]).ngroup()
+    parts = [own[index == head] for head in heads]
     return named(pd.concat([*parts, frame[frame.layer == BASELINE]]))
 
 

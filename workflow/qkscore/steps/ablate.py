@@ -43,6 +43,7 @@ def run(
         from qkscore.models.loading import Model
 
         loaded = Model(Checkpoint.resolve(model, store=store), dtype=dtype)
+        layers = loaded.heads.layers
         every = zip(sets, datasets, items, heads, prompts, strict=True)
         for order, (name, dataset, folder, accuracies, prompt) in enumerate(every):
             chosen = conditions(_calibration_accuracy(accuracies, name), sizes, draws, seed)
@@ -54,7 +55,9 @@ def run(
             meta = {
                 "format": "qkscore.ablation",
                 "format_version": FORMAT_VERSION,
-                "heads": silenced,
+                "heads": [
+                    [(layers[layer].number, head) for layer, head in some] for some in silenced
+                ],
                 "order": order,
                 **loaded.identity,
                 "dataset": dataset,

@@ -18,7 +18,7 @@ def make(inputs: Inputs, pairs: list[list[str]], setups: dict[str, list[str]]) -
     for base, instruct in pairs:
         first, second = (heads[heads.model == name] for name in (base, instruct))
         shapes = [
-            f"{own.layer.max() + 1} layers of {own['head'].max() + 1} heads"
+            f"{own.layer[own.layer != BASELINE].nunique()} layers of {own['head'].max() + 1} heads"
             for own in (first, second)
         ]
         if shapes[0] != shapes[1]:

@@ -30,6 +30,7 @@ def make(inputs: Inputs, figure_models: list[str]) -> Result:
     reach = max(10.0, 100 * (pooled.value - 0.5).abs().max())
     for panel, ((model, _, title, variant, family), own) in zip(axes, parts, strict=True):
         grid = 100 * own.pivot(index="head", columns="layer", values="value")
+        grid = grid.reindex(columns=range(own.layer.max() + 1))  # a layer may have no attention
         image = panel.imshow(
             grid,
             cmap="RdBu",
