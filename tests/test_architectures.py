@@ -11,6 +11,7 @@ from transformers.models.llama import modeling_llama
 import tiny
 from parity import assert_parity
 from qkscore import QKScoreError, extract
+from qkscore.analysis.calibration import head_name
 from qkscore.models.layouts import NAMES
 from tiny import ITEMS, Plain, assert_matches
 
@@ -50,6 +51,7 @@ def test_models_that_cannot_take_the_plain_pass_and_say_so(checkpoint, tmp_path,
     assert "without the packed pass, as some of its layers are recurrent" in caplog.text
     scores = extract(checkpoint(kind), "logic", ITEMS["logic"][:1])
     assert (scores.meta["layers"], scores.qk.shape[1]) == ([1, 3], 2)
+    assert head_name(6, scores) == "(3, 2)"
 
 
 @pytest.mark.slow_paths

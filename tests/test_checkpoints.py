@@ -1,21 +1,26 @@
 """Checkpoints as they are published, and as they go wrong."""
 
+import copy
 import json
 import shutil
 from types import SimpleNamespace
 
 import numpy as np
+import peft
 import pytest
 import torch
 import transformers
+from huggingface_hub.errors import EntryNotFoundError
 from safetensors.torch import load_file, save_file
 from tokenizers import AddedToken, processors
+from typer.testing import CliRunner
 
 import tiny
 from qkscore import QKScoreError, extract
+from qkscore.cli import app
 from qkscore.generation import Generator, Request, Sampling
 from qkscore.generation.local import LocalBackend
-from qkscore.models.checkpoints import Checkpoint
+from qkscore.models.checkpoints import Checkpoint, folder_stamp
 from qkscore.models.loading import Model
 from tiny import ITEMS, Plain, assert_matches
 
@@ -106,6 +111,79 @@ def test_a_chat_template_gets_a_fixed_date(folder):
     (folder / "chat_template.jinja").write_text("{{ strftime_now('%d %B %Y') }}" + tiny.CHAT)
     encoder = model_in(folder).encoder
     assert encoder.text(encoder.prompt("Hi.", chat=True).tolist()).startswith("26 July 2024")
+
+
+def tuned(folder, **options):
+    """A LoRA model on these weights, and a plain pass through it merged."""
+    base = transformers.AutoModelForCausalLM.from_pretrained(folder, use_kernels=False)
+    config = peft.LoraConfig(
+        r=2, target_modules=["q_proj", "up_proj"], init_lora_weights=False, **options
+    )
+    model, plain = peft.get_peft_model(base, config), Plain(folder)
+    plain.network = copy.deepcopy(model).merge_and_unload().eval()
+    return model, plain
+
+
+@pytest.mark.parametrize("place", ["model", "alone"])
+def test_an_adapter_gives_the_tuned_models_scores(folder, place):
+    untuned = extract(folder, "logic", LOGIC)
+    model, plain = tuned(folder, use_dora=place == "alone")
+    model.save_pretrained(folder.with_name(place))
+    scores = extract(folder.with_name(place), "logic", LOGIC)
+    assert_matches(scores, plain, "logic", LOGIC)
+    assert np.abs(scores.qk - untuned.qk).max() > 0.1
+    assert_matches(extract(model, "logic", LOGIC, tokenizer=plain.tokenizer), plain, "logic", LOGIC)
+
+
+def test_an_adapters_revision_follows_its_base(folder):
+    adapter = folder.with_name("adapter")
+    tuned(folder)[0].save_pretrained(adapter)
+    before = Checkpoint.resolve(adapter), folder_stamp(adapter)
+    tiny.save_model(folder, seed=1)
+    assert Checkpoint.resolve(adapter) != before[0]
+    assert folder_stamp(adapter) != before[1]
+    with pytest.raises(QKScoreError, match="changed since it was pinned"):
+        Checkpoint.pinned(before[0].model, before[0].revision)
+
+
+def test_an_adapter_on_the_hub_is_pinned_with_its_base(folder, tmp_path, monkeypatch):
+    model, plain = tuned(folder)
+    model.peft_config["default"].base_model_name_or_path = "org/base"
+    hub = {"org/base": folder.rename(tmp_path / "b1"), "org/adapter": tmp_path / "a1"}
+    model.save_pretrained(hub["org/adapter"], save_embedding_layers=False)
+
+    def download(name, file, revision):
+        assert revision in (None, hub[name].name)
+        if not (hub[name] / file).is_file():
+            raise EntryNotFoundError(file)
+        return hub[name] / file
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: None)
+    scores = extract("org/adapter", "logic", LOGIC)
+    assert_matches(scores, plain, "logic", LOGIC)
+    assert Checkpoint.pinned("org/adapter", "a1+b1").revision == scores.meta["revision"]
+
+
+@pytest.mark.parametrize(
+    ("targets", "message"),
+    [(["q_proj"], "would not use.*up_proj"), (["q_proj", "up_proj", "k_proj"], "lack.*k_proj")],
+)
+def test_an_adapter_that_does_not_fit_its_config_is_refused(folder, targets, message):
+    tuned(folder)[0].save_pretrained(folder)
+    edit(folder / "adapter_config.json", target_modules=targets)
+    with pytest.raises(QKScoreError, match=message):
+        extract(folder, "logic", LOGIC)
+
+
+def test_check_shows_what_was_found(checkpoint):
+    shown = CliRunner().invoke(app, ["check", "--model", str(checkpoint("lfm2"))]).stdout
+    lines = dict(map(str.strip, line.split(":", 1)) for line in shown.splitlines())
+    assert lines["Layers"] == "2 of 4 have attention: 1, 3"
+    assert lines["Heads"] == "4 of width 8, with 2 key heads"
+    assert (lines["BOS"], lines["Context length"]) == ("<s>", "2,048 tokens")
+    assert "recurrent or convolutional" in lines["The packed pass"]
+    assert lines["Padded batches"] == "passed"
 
 
 def test_weights_that_would_go_unused_are_refused(folder):
@@ -202,7 +280,7 @@ def test_generations_follow_the_prompts_tokens_and_the_seed_and_no_library(folde
 
     def generated(temperature=1.0):
         model = model_in(folder)
-        model.checkpoint = Checkpoint(model.checkpoint.model, "the same weights")
+        model.checkpoint = Checkpoint(model.checkpoint.model, "local-the-same-weights")
         Generator("", LocalBackend(model))(requests, Sampling(4, temperature))
         return "network" in vars(model)
 

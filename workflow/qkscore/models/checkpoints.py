@@ -4,8 +4,9 @@ import os
 import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from qkscore.errors import QKScoreError, first_line
+from qkscore.errors import QKScoreError, first_line, located
 from qkscore.files import read_json, write_json
 from qkscore.hashing import digest, file_hash
 from qkscore.store import Store
@@ -13,13 +14,15 @@ from qkscore.store import Store
 # Weights as safetensors, config and tokenizer. Pickles and Python files are never fetched.
 _WEIGHTS = ("model*.safetensors", "adapter_model.safetensors")
 FILE_PATTERNS = (*_WEIGHTS, "*.json", "*.txt", "*.model", "*.jinja")
+_ADAPTER = "adapter_config.json"
 _PART_OF_A_MODEL = re.compile(r"\.safetensors$|config|token|vocab|merges|template|index")
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     model: str  # a Hub id or a folder
-    revision: str  # a commit hash, or for a folder a hash of its files
+    # A commit hash, or for a folder a hash of its files. An adapter adds "+" and its base's.
+    revision: str
 
     @classmethod
     def resolve(
@@ -32,9 +35,19 @@ class Checkpoint:
             if not isinstance(pin, dict) or pin.keys() != {"model", "revision"}:
                 raise QKScoreError(f"{path}: not a model; give the folder that holds it")
             return cls.pinned(pin["model"], pin["revision"], store)
+        asked, _, asked_base = (revision or "").partition("+")
         if path.is_dir():
-            return cls(str(path.resolve()), _folder_revision(path, store))
-        return cls(str(model), _download(str(model), revision).name)
+            name, folder, own = str(path.resolve()), path, _folder_revision(path, store)
+        else:
+            name, folder = str(model), _download(str(model), asked or None)
+            own = folder.name
+        if (base := _base_of(folder)) is None:
+            return cls(name, own)
+        with located(f"the base of the adapter {str(model)!r}"):
+            found = cls.resolve(base.name, (own == asked and asked_base) or base.revision, store)
+            if found.adapter:
+                raise QKScoreError("it has an adapter too; merge that one into its weights")
+        return cls(name, f"{own}+{found.revision}")
 
     @classmethod
     def pinned(cls, model: str, revision: str, store: Path | None = None) -> "Checkpoint":
@@ -48,8 +61,24 @@ class Checkpoint:
 
     @property
     def folder(self) -> Path:
-        path = Path(self.model)
-        return path if path.is_absolute() else _download(self.model, self.revision)
+        """Where the weights are: of an adapter that stands alone, its base's."""
+        own = self._own_folder
+        base = _base_of(own)
+        return _folder_of(base.name, self.revision.partition("+")[2]) if base else own
+
+    @property
+    def adapter(self) -> Path | None:
+        own = self._own_folder
+        return own if (own / _ADAPTER).is_file() else None
+
+    @property
+    def tokenizer_folder(self) -> Path:
+        own = self._own_folder
+        return own if (own / "tokenizer_config.json").is_file() else self.folder
+
+    @property
+    def _own_folder(self) -> Path:
+        return _folder_of(self.model, self.revision.partition("+")[0])
 
     def save(self, path: Path) -> None:
         write_json(path, asdict(self))
@@ -57,7 +86,30 @@ class Checkpoint:
 
 def folder_stamp(folder: Path) -> str:
     """Changes whenever the checkpoint's files do, without reading them."""
-    return digest({path.name: _stamp(path) for path in _model_files(folder)})
+    stamps = {path.name: _stamp(path) for path in _model_files(folder)}
+    if (base := _base_of(folder)) and Path(base.name).is_dir():
+        stamps |= {str(path): _stamp(path) for path in _model_files(Path(base.name))}
+    return digest(stamps)
+
+
+class _Base(NamedTuple):
+    name: str
+    revision: str | None
+
+
+def _base_of(folder: Path) -> _Base | None:
+    """The model that an adapter was trained on, unless its weights lie beside the adapter."""
+    if not (folder / _ADAPTER).is_file() or any(folder.glob("model*.safetensors*")):
+        return None
+    config = read_json(folder / _ADAPTER)
+    name = config.get("base_model_name_or_path") if isinstance(config, dict) else None
+    if not name or Path(name).resolve() == folder.resolve():
+        raise QKScoreError(f"{folder / _ADAPTER}: 'base_model_name_or_path' names no other model")
+    return _Base(name, config.get("revision"))
+
+
+def _folder_of(model: str, revision: str) -> Path:
+    return Path(model).expanduser() if revision.startswith("local-") else _download(model, revision)
 
 
 def _stamp(path: Path) -> tuple[int, int, int]:
@@ -73,7 +125,7 @@ def _model_files(folder: Path) -> list[Path]:
 
 
 def _folder_revision(folder: Path, root: Path | None) -> str:
-    if not (folder / "config.json").is_file():
+    if not (folder / "config.json").is_file() and not (folder / _ADAPTER).is_file():
         raise QKScoreError(f"{folder}: no config.json, so not a model checkpoint")
     known = Store("file-hashes", "sha256", root)
     hashes = {}
@@ -91,7 +143,10 @@ def _download(model: str, revision: str | None) -> Path:
 
     try:
         # With a commit hash that is in the cache, this asks the network nothing.
-        folder = Path(hf_hub_download(model, "config.json", revision=revision)).parent
+        try:
+            folder = Path(hf_hub_download(model, "config.json", revision=revision)).parent
+        except errors.EntryNotFoundError:
+            folder = Path(hf_hub_download(model, _ADAPTER, revision=revision)).parent
         if not _is_whole(folder):
             snapshot_download(
                 model,
@@ -118,6 +173,8 @@ def _download(model: str, revision: str | None) -> Path:
 
 def _is_whole(folder: Path) -> bool:
     """Whether a cached snapshot has all its files, which an interrupted download has not."""
+    if (folder / _ADAPTER).is_file():
+        return False  # which files it should have is not known, so the Hub's client is asked
     index = folder / "model.safetensors.index.json"
     weights = read_json(index)["weight_map"].values() if index.is_file() else ["model.safetensors"]
     return all(

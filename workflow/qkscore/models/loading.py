@@ -92,7 +92,7 @@ class Model:
             heads = survey.heads(self.tap)
         ran = survey.ran
         del survey  # it holds the modules that packing replaces
-        if self._may_repack(module):
+        if self._may_repack(module) and not heads.obstacle:
             pack_weights(module, ran, module.dtype)
         return Network(module, heads, "eager" if heads.needs_eager else own_attention)
 
@@ -123,7 +123,7 @@ class Model:
         return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
 
     def _load_encoder(self) -> Encoder:
-        folder = self.checkpoint.folder
+        folder = self.checkpoint.tokenizer_folder
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         return Encoder(tokenizer, self.config.get_text_config().vocab_size)
 
@@ -131,10 +131,14 @@ class Model:
         spread = self.device == "cuda" and torch.cuda.device_count() > 1
         device = "auto" if spread else self.device
         config = copy.deepcopy(self.config)
-        return load_weights(self.checkpoint.folder, None, config, self.dtype, device)
+        return load_weights(
+            self.checkpoint.folder, self.checkpoint.adapter, config, self.dtype, device
+        )
 
     def _may_repack(self, module: Any) -> bool:
-        return self.device == "cpu" and not hasattr(module.config, "quantization_config")
+        """Adapters and quantised layers, like recurrent ones, may read weights directly."""
+        ordinary = not self.checkpoint.adapter and not hasattr(module.config, "quantization_config")
+        return self.device == "cpu" and ordinary
 
     @contextmanager
     def _explained(self, failure: str = "its config cannot be read") -> Iterator[None]:
