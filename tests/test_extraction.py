@@ -136,7 +136,8 @@ def test_running_out_of_memory_lowers_the_budget_and_goes_on(checkpoint, monkeyp
     assert_matches(scores, Plain(checkpoint()), "logic", ITEMS["logic"])
 
 
-def test_an_overlong_prompt_is_named_and_refused(checkpoint):
+def test_an_overlong_prompt_is_refused_before_any_weights_are_loaded(checkpoint, monkeypatch):
+    monkeypatch.setattr(Model, "_load_weights", lambda _: pytest.fail("it loaded them"))
     items = [*ITEMS["logic"], {"id": "big", "context": "x y " * 2000, "statement": "s"}]
     with pytest.raises(QKScoreError, match=r"item 5: .*'big' has [\d,]+ tokens.*2,048"):
         extract(checkpoint(), "logic", items)

@@ -138,6 +138,12 @@ def test_a_log_cut_anywhere_keeps_just_its_whole_batches(tmp_path):
     assert Store("kind", "context", tmp_path).get(keys[3]) is None
 
 
+def test_finished_work_needs_no_weights(checkpoint, monkeypatch):
+    expected = extract(checkpoint(), "logic", ROWS[:2])
+    monkeypatch.setattr(Model, "_load_weights", lambda _: pytest.fail("it loaded them"))
+    np.testing.assert_array_equal(extract(checkpoint(), "logic", ROWS[:2]).qk, expected.qk)
+
+
 def test_only_what_decides_a_score_makes_it_stale(tmp_path, monkeypatch):
     folder, read = tiny.save_model(tmp_path / "m", "qwen3"), []
     real = ForwardPass.start

@@ -43,6 +43,7 @@ class ScoreCache:
             layers = model.heads.layers
             context = [model.identity, arithmetic(), layers, forward.wanted]
             self._store = Store("scores", context, root)
+        self.heads = model.heads
 
     def get(self, key: str, candidates: int) -> np.ndarray | None:
         stored = self._store.get(key) if self._store else None

@@ -3,6 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -91,7 +92,7 @@ class Extractor:
 
     def __init__(self, forward: ForwardPass, store: Path | None = None, passes: int = 1) -> None:
         self.forward, self.model, self._passes = forward, forward.model, passes
-        self._cache = ScoreCache(forward, store)
+        self._root = store
 
     def __call__(self, sets: Sequence[ItemSet], shard: tuple[int, int] = (0, 1)) -> list[Scores]:
         """With `shard` (i, n), only every n-th window is scored, to fill the store."""
@@ -112,8 +113,13 @@ class Extractor:
                 advance(self._finish(*started.popleft()))
         return results
 
+    @cached_property
+    def _cache(self) -> ScoreCache:
+        """Opened only after the items are checked, since it may have to load the model."""
+        return ScoreCache(self.forward, self._root)
+
     def _blank(self, items: Sequence[Item], prompt: Prompt) -> Scores:
-        identity, heads = self.model.identity, self.model.heads
+        identity, heads = self.model.identity, self._cache.heads
         layers = [layer.number for layer in heads.layers[: self.forward.wanted.layers]]
         meta = {
             "model": self.model.checkpoint.model,
