@@ -1,11 +1,12 @@
 # Every model, dataset and size of both papers. It needs GPUs and a Hub token with access to the
 # Llama models and to cais/hle. Memory is the host's, in MB; run times are minutes for one job.
+# Run rehearsal.yaml first, which finds a fault in the set-up in minutes.
 study: paper
 
 models:
   # Logic
   - id: meta-llama/Llama-2-7b-chat-hf
-    <<: &small {gpus: 1, mem_mb: 48000, runtime: 720}
+    <<: &small {engine: vllm, gpus: 1, mem_mb: 48000, runtime: 720}
     datasets: [prontoqa]
   - id: meta-llama/Llama-2-13b-chat-hf
     <<: *small
@@ -20,7 +21,7 @@ models:
     <<: *small
     datasets: [prontoqa]
   - id: meta-llama/Meta-Llama-3-70B-Instruct
-    <<: &huge {gpus: 2, mem_mb: 180000, runtime: 720, shards: 2}
+    <<: &huge {engine: vllm, gpus: 2, mem_mb: 180000, runtime: 720, shards: 2}
     datasets: [prontoqa]
   - id: meta-llama/Llama-3.1-70B-Instruct
     <<: *huge
@@ -32,7 +33,7 @@ models:
     <<: *small
     datasets: [prontoqa]
   - id: Qwen/Qwen2.5-32B-Instruct
-    <<: &large {gpus: 2, mem_mb: 96000, runtime: 1440, shards: 4}
+    <<: &large {engine: vllm, gpus: 2, threads: 8, mem_mb: 96000, runtime: 1440, shards: 4}
     datasets: [prontoqa]
 
   # Both papers
@@ -90,7 +91,8 @@ datasets:
     reasoning: {max_tokens: 3000}
     option_writer: Qwen3-32B
 
-  # Verification: one solution for each problem, 20 of them for the threshold.
+  # Verification: one solution for each problem, 20 of them for the threshold. These models think,
+  # and so get 32,768 tokens; the paper's 3,000 are for multiple choice.
   math500_verify:
     source: math500
     title: MATH-500, one solution each

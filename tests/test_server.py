@@ -4,13 +4,23 @@ import http.server
 import json
 import sys
 import threading
+from contextlib import contextmanager
+from dataclasses import asdict
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+import tiny
 from qkscore import QKScoreError
-from qkscore.generation import Request, Sampling
+from qkscore.files import read_json, write_json
+from qkscore.generation import Generation, Request, Sampling
 from qkscore.generation.backends import open_generator
+from qkscore.hashing import digest
+from qkscore.items import Solution, SolutionsItem, write_items
+from qkscore.models.checkpoints import Checkpoint
+from qkscore.store import Store
+from studies import qkscore
 
 SERVE = [
     sys.executable,
@@ -63,51 +73,198 @@ def test_a_server_that_cannot_start_is_reported(checkpoint):
         )
 
 
-@pytest.fixture
-def hosted(monkeypatch):
-    """A writer for a server that gives the listed replies, and the requests that it got."""
+@contextmanager
+def listening():
+    """A server that gives the listed replies, and keeps the headers and bodies that it got."""
     replies, got = [], []
 
     class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.answer(200, {})
+
         def do_POST(self):
-            got.append(
-                (
-                    self.headers["Authorization"],
-                    json.loads(self.rfile.read(int(self.headers["Content-Length"]))),
-                )
-            )
-            status, body = replies.pop(0)
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            got.append((self.headers["Authorization"], body))
+            self.answer(*replies.pop(0))
+
+        def answer(self, status, body):
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
+            self.send_header("Retry-After-Ms", "1")
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
 
-    monkeypatch.setenv("MY_KEY", "s3cret")
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        entry = {
-            "url": f"http://127.0.0.1:{server.server_port}/v1",
-            "key_variable": "MY_KEY",
-            "retries": 1,
-        }
-        yield open_generator({"name": "big", "id": "big", "server": entry}), replies, got
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        yield SimpleNamespace(url=url, replies=replies, got=got)
         server.shutdown()
 
 
-def test_a_busy_server_is_asked_again_and_separate_thinking_is_kept(hosted):
-    write, replies, got = hosted
-    message = {"role": "assistant", "content": "B", "reasoning_content": "Hm."}
-    replies += [(503, {}), (200, {"choices": [{"message": message, "finish_reason": "stop"}]})]
-    (generation,) = write([Request("q", True)], Sampling(5, 0.7, 0.9))
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("MY_KEY", "s3cret")
+    with listening() as server:
+        yield server
+
+
+def through(server, folder=None, **entry):
+    model = {"checkpoint": folder} if folder else {"id": "big"}
+    return open_generator(
+        {"name": "big", **model, "server": {"url": server.url, "retries": 1, **entry}}
+    )
+
+
+def reply(content, reason="stop", **message):
+    return 200, {"choices": [{"message": {"content": content, **message}, "finish_reason": reason}]}
+
+
+@pytest.fixture(scope="module")
+def thinker(tmp_path_factory):
+    """A model whose chat template opens the thinking, as R1's does."""
+    folder = tiny.save_model(tmp_path_factory.mktemp("thinker"))
+    template = "User: {{ messages[0].content }} Assistant: <think>\n"
+    (folder / "chat_template.jinja").write_text(template + "\n")
+    return folder
+
+
+QUESTION, GREEDY = [Request("q", True)], Sampling(5)
+PROBLEM = SolutionsItem(id="1", problem="1 + 1?", answer="2", solutions=(Solution(text="2"),))
+IDLE = [sys.executable, "-c", "import time; time.sleep(60)"]
+
+
+def test_a_busy_server_is_asked_again_and_separate_thinking_is_kept(server):
+    server.replies += [(503, {}), reply("B", reasoning_content="Hm.")]
+    (generation,) = through(server, key_variable="MY_KEY")(QUESTION, Sampling(5, 0.7, 0.9))
     assert generation.text == "<think>Hm.</think>B"
-    assert got[0] == got[1]
-    assert got[0][0] == "Bearer s3cret"
-    assert got[0][1].keys() >= {"seed", "temperature", "top_p", "max_tokens"}
+    assert server.got[0] == server.got[1]
+    assert server.got[0][0] == "Bearer s3cret"
+    assert server.got[0][1].keys() >= {"seed", "temperature", "top_p", "max_tokens"}
 
 
-def test_the_key_is_never_shown_even_if_the_server_repeats_it(hosted):
-    write, replies, _ = hosted
-    replies.append((401, {"error": "bad key s3cret"}))
+def test_the_key_is_never_shown_even_if_the_server_repeats_it(server):
+    write = through(server, key_variable="MY_KEY")
+    server.replies.append((401, {"error": "bad key s3cret"}))
     with pytest.raises(QKScoreError, match="bad key") as caught:
-        write([Request("q", True)], Sampling(5))
-    assert "s3cret" not in f"{caught.value} {write.record(Sampling(5))}"
+        write(QUESTION, GREEDY)
+    assert "s3cret" not in f"{caught.value} {write.record(GREEDY)}"
+
+
+def test_no_key_is_sent_unless_one_is_configured(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "for another server")
+    server.replies.append(reply("B"))
+    through(server)(QUESTION, GREEDY)
+    assert server.got[0][0] is None
+
+
+@pytest.mark.parametrize("reason", ["length", "repetition", "content_filter"])
+def test_a_reply_that_was_cut_off_is_not_finished(server, reason):
+    server.replies.append(reply("The answer is 1", reason))
+    assert through(server)(QUESTION, GREEDY)[0].truncated
+
+
+@pytest.mark.parametrize("reason", ["abort", "error", None])
+def test_an_aborted_reply_is_asked_again_and_never_stored(server, reason):
+    server.replies += [reply("The answer is 1", reason)] * 3 + [reply("The answer is 12")]
+    with pytest.raises(QKScoreError, match=f"finish_reason {reason!r}"):
+        through(server)(QUESTION, GREEDY)
+    assert through(server)(QUESTION, GREEDY) == [Generation("The answer is 12", False, 0)]
+
+
+def refusal(param, code="unsupported_parameter"):
+    return 400, {"error": {"message": f"no {param}", "param": param, "code": code}}
+
+
+def test_a_hosted_reasoning_model_is_asked_in_the_way_that_it_allows(server):
+    refusals = refusal("max_tokens"), refusal("temperature", "unsupported_value"), refusal("top_p")
+    server.replies += [*refusals, reply("yes"), reply("no")]
+    write, sampling = through(server, concurrency=1), Sampling(5, 0.6, 0.95)
+    assert [g.text for g in write([*QUESTION, Request("r", True)], sampling)] == ["yes", "no"]
+    assert server.got[-1][1].keys() == {"model", "messages", "max_completion_tokens", "seed"}
+    assert server.got[-1][1]["max_completion_tokens"] == 5
+    assert "the server's" in write.record(sampling)["temperature"]
+
+
+def test_a_studied_model_is_sampled_as_configured_or_not_at_all(server, checkpoint):
+    server.replies += [refusal("temperature"), reply("B")]
+    with pytest.raises(QKScoreError, match="no temperature"):
+        through(server, checkpoint())(QUESTION, GREEDY)
+    through(server, checkpoint(), extra={"temperature": None})(QUESTION, GREEDY)
+    assert "temperature" not in server.got[-1][1]
+
+
+def test_a_server_that_the_job_started_is_not_reached_through_a_proxy(server, monkeypatch):
+    with listening() as proxy:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        server.replies.append(reply("direct"))
+        proxy.replies.append(reply("by proxy"))
+        assert through(server, command=IDLE)(QUESTION, GREEDY)[0].text == "direct"
+
+
+@pytest.mark.parametrize(
+    ("written", "answer"),
+    [
+        ("Is it A?", reply("Is it A?", "length")),
+        ("Is it A?", reply(None, "length", reasoning="Is it A?")),
+        ("Is it A?</think>B", reply("Is it A?</think>B")),
+        ("Is it A?</think>B", reply("B", reasoning="Is it A?")),
+        ("Is it A?</think>B", reply("<think>\nIs it A?</think>B")),
+        ("Is it A?</think>", reply(None, reasoning="Is it A?")),
+    ],
+)
+def test_thinking_that_the_template_opens_reads_as_in_process(server, thinker, written, answer):
+    encoder = open_generator({"name": "", "checkpoint": thinker}).backend.model.encoder
+    in_process = encoder.text(encoder.prompt(written, chat=False).tolist(), chat=True)
+    server.replies.append(answer)
+    assert through(server, thinker)(QUESTION, GREEDY)[0].text == in_process
+    assert in_process == f"<think>\n{written}"
+
+
+def test_generations_follow_the_weights_and_not_the_port_or_command(server, checkpoint):
+    server.replies += [reply(text) for text in "abcde"]
+
+    def text(server, folder, *words, **entry):
+        return through(server, folder, command=[*IDLE, *words], **entry)(QUESTION, GREEDY)[0].text
+
+    with listening() as moved:
+        assert text(server, checkpoint(), "{folder}") == "a"
+        assert text(moved, checkpoint(), "{folder}", "--faster", concurrency=2) == "a"
+    assert text(server, checkpoint(seed=1), "{folder}") == "b"
+    assert text(server, checkpoint(), "{folder}", extra={"top_k": 5}) == "c"
+    assert [text(server, checkpoint(), file) for file in ("q4.gguf", "q8.gguf")] == ["d", "e"]
+
+
+@pytest.mark.parametrize("hosted", [True, False])
+def test_what_the_release_stored_is_found_and_its_thinking_opened(server, thinker, hosted):
+    pinned = Checkpoint.resolve(thinker)
+    identity = {
+        "served": "big" if hosted else pinned.model,
+        "revision": "" if hosted else pinned.revision,
+        "server": digest(server.url, ()),
+        "extra": {},
+    }
+    stored = {digest(QUESTION[0]): b'["Hm.</think>B", false, 3]'}
+    Store("generations", [identity, asdict(GREEDY)]).put(stored)
+    for _ in range(2):
+        found = through(server, None if hosted else thinker)(QUESTION, GREEDY)
+        assert found == [Generation("<think>\nHm.</think>B", False, 3)]
+
+
+@pytest.mark.parametrize(
+    ("thinks", "limit", "room"),
+    [(True, [], 32768), (False, [], 3000), (True, ["--max-tokens", 9], 9)],
+)
+def test_a_thinking_model_gets_room_to_finish(
+    server, thinker, checkpoint, tmp_path, thinks, limit, room
+):
+    folder, file = thinker if thinks else checkpoint(), tmp_path / "generator.yaml"
+    write_json(file, {"name": "m", "checkpoint": str(folder), "server": {"url": server.url}})
+    write_items(tmp_path / "all.paper.jsonl", [PROBLEM])
+    server.replies.append(reply("2"))
+    settings = "--request solve_directly --samples 1 --temperature 0.7 --top-p 0.9 --seed 0"
+    files = "--generator", file, "--items", tmp_path, "--out", tmp_path / "out"
+    qkscore("solve", *files, *settings.split(), *limit)
+    assert server.got[0][1]["max_tokens"] == room
+    assert read_json(tmp_path / "out/settings.json")["max_tokens"] == room

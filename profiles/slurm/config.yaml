@@ -8,3 +8,4 @@ software-deployment-method: conda
 default-resources:
   - mem_mb=4000
   - runtime=60
+  - nodes=1  # or SLURM may spread a job's GPUs over several

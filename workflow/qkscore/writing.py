@@ -10,6 +10,9 @@ from qkscore.grading.equivalence import compare
 from qkscore.items import ChoiceItem, Solution, SolutionsItem, Status
 from qkscore.prompts import Prompt, request_text
 
+# Room to write, for a model that does not think first.
+SOLUTION_TOKENS = 3000
+OPTION_TOKENS = 8192
 OPTION_ATTEMPTS = 3
 EMPTY = "(nothing)"  # stands for a solution of which the model wrote no word
 

@@ -41,6 +41,7 @@ ANALYSIS_ENV = f"{ENVS}/analysis.yaml"
 MODEL_ENV = f"{ENVS}/model.yaml"
 if ON_CLUSTER and any(request(model.entry, "gpus", 1) for model in STUDY.models.values()):
     MODEL_ENV = f"{ENVS}/model-cuda.yaml"
+VLLM_ENV = f"{ENVS}/vllm.yaml"
 
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 PYTHON = "python" if IN_CONDA else sys.executable
@@ -213,6 +214,10 @@ def model_threads(model=model_of):
     if ON_CLUSTER:
         return lambda wildcards: request(model(wildcards).entry, "threads", 1)
     return lambda wildcards: local_threads(model(wildcards).entry, workflow.cores, GPUS)
+
+
+def generator_env(model=model_of):
+    return lambda wildcards: VLLM_ENV if model(wildcards).uses_vllm else MODEL_ENV
 
 
 def analysis_memory(wildcards, attempt):

@@ -19,7 +19,7 @@ rule reason:
     wildcard_constraints:
         dataset=datasets_where(lambda data: "reasoning" in data.entry),
     conda:
-        MODEL_ENV
+        generator_env()
     threads: model_threads()
     resources:
         gpu=model_resource("gpus"),
@@ -64,7 +64,7 @@ rule solve:
     wildcard_constraints:
         dataset=datasets_where(lambda data: data.samples),
     conda:
-        MODEL_ENV
+        generator_env()
     threads: model_threads()
     resources:
         gpu=model_resource("gpus"),
@@ -73,7 +73,7 @@ rule solve:
     params:
         request=dataset_property("request"),
         samples=dataset_property("samples"),
-        max_tokens=dataset_setting("max_tokens", 3000),
+        max_tokens=dataset_setting("max_tokens"),
         temperature=dataset_setting("temperature", 0.7),
         top_p=dataset_setting("top_p", 0.9),
         seed=STUDY.seed,
@@ -107,14 +107,14 @@ rule wrong_options:
     log:
         "results/{study}/logs/wrong_options/{dataset}.log",
     conda:
-        MODEL_ENV
+        generator_env(option_writer_of)
     threads: model_threads(option_writer_of)
     resources:
         gpu=model_resource("gpus", option_writer_of),
         mem_mb=model_resource("mem_mb", option_writer_of),
         runtime=model_resource("runtime", option_writer_of),
     params:
-        max_tokens=dataset_setting("max_tokens", 8192),
+        max_tokens=dataset_setting("max_tokens"),
         seed=STUDY.seed,
         store=store,
         wording=verbatim(request_templates()["wrong_options"]),

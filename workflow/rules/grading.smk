@@ -42,7 +42,7 @@ rule judge:
     wildcard_constraints:
         dataset=datasets_where(lambda data: "judge" in data.entry),
     conda:
-        MODEL_ENV
+        generator_env(judge_of)
     threads: model_threads(judge_of)
     resources:
         gpu=model_resource("gpus", judge_of),

@@ -23,7 +23,7 @@ rule pin_model:
         "2>&1 | tee {log:q}"
 
 
-# How a model writes: its checkpoint, dtype and server.
+# How a model writes: its checkpoint, dtype, and engine or server.
 rule generator:
     input:
         model=branch(

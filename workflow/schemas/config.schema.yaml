@@ -51,6 +51,7 @@ $defs:
       runtime: {$ref: "#/$defs/count"}
       budget: {type: integer, minimum: 16}
       shards: {$ref: "#/$defs/count"}
+      engine: {enum: [builtin, vllm]}
       server:
         type: object
         additionalProperties: false

@@ -1,7 +1,7 @@
 """Having a model write: one interface for reasoning, solutions, wrong options and judging."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -14,6 +14,7 @@ from qkscore.store import Store
 # Generations cost GPU-days and cannot be made again exactly, so no change of code or library
 # discards them. Raise this only when the text that earlier versions generated was wrong.
 VERSION = 1
+THINKING_TOKENS = 32768  # the room that the makers of Qwen3 and R1 give them to finish
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,10 @@ def seed_of(request: Request, sampling: Sampling) -> int:
     return int(digest(sampling.seed, request), 16) % 2**31
 
 
+def _read(stored: bytes) -> Generation:
+    return Generation(*json.loads(stored))
+
+
 @dataclass
 class Generator:
     """Generates through a backend, and never the same thing twice."""
@@ -70,19 +75,21 @@ class Generator:
     name: str
     backend: Backend
     store: Path | None = None
+    thinks: bool | None = False  # before it answers; None if that is not known
+    # Brings what release 0.1.0 stored to the form that the backend writes now.
+    migrate: Callable[[Request, Generation], Generation] = lambda _, generation: generation
 
     def __call__(self, requests: Sequence[Request], sampling: Sampling) -> list[Generation]:
         settings = sampling.max_tokens, sampling.temperature, sampling.top_p
         store = Store("generations", [VERSION, self.backend.identity, settings], self.store)
         keys = {request: self._key(request, sampling) for request in requests}
-        stored = {request: text for request, key in keys.items() if (text := store.get(key))}
-        if new := [request for request in keys if request not in stored]:
+        done = {request: _read(text) for request, key in keys.items() if (text := store.get(key))}
+        if new := [request for request in keys if request not in done]:
             identities = self.backend.released_identities()
             found = released_generations(identities, asdict(sampling), new, self.store)
-            if adopted := {request: found[request] for request in new if request in found}:
-                store.put({keys[request]: text for request, text in adopted.items()})
-                stored |= adopted
-        done = {request: Generation(*json.loads(text)) for request, text in stored.items()}
+            if adopted := {r: self.migrate(r, _read(found[r])) for r in new if r in found}:
+                store.put({keys[r]: json.dumps(old).encode() for r, old in adopted.items()})
+                done |= adopted
         if missing := [request for request in keys if request not in done]:
             with progress(f"Generating with {self.name}", len(missing)) as advance:
                 for request, generation in self.backend.write(missing, sampling):
@@ -90,6 +97,10 @@ class Generator:
                     done[request] = generation
                     advance(1)
         return [done[request] for request in requests]
+
+    def room(self, usual: int) -> int:
+        """The most tokens to write where the user sets no limit."""
+        return THINKING_TOKENS if self.thinks else usual
 
     def record(self, sampling: Sampling) -> dict[str, object]:
         """What to keep beside the generations."""

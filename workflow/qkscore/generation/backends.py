@@ -1,14 +1,19 @@
 """Choosing the backend for a model."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from qkscore.errors import QKScoreError
 from qkscore.files import read_yaml
 from qkscore.generation import Generator
+from qkscore.models import thinking
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.devices import claim_gpus
+
+if TYPE_CHECKING:
+    from qkscore.models.tokens import Encoder
 
 
 @contextmanager
@@ -21,23 +26,47 @@ def generator_from(file: Path, gpus: int | None, store: Path | None) -> Iterator
 def open_generator(model: Mapping[str, Any], store: Path | None = None) -> Generator:
     """`model` has a `name`, and a `checkpoint` or, if it is only hosted, an `id`.
 
-    It may have the checkpoint's exact `revision`, a `dtype` and a `server`.
+    It may have the checkpoint's exact `revision`, a `dtype`, and an `engine` or a `server`.
     """
-    pinned = None
+    if "checkpoint" not in model:
+        return _through_server(model, model["id"], None, store)
     if "revision" in model:
         pinned = Checkpoint.pinned(model["checkpoint"], model["revision"], store)
-    elif "checkpoint" in model:
+    else:
         pinned = Checkpoint.resolve(model["checkpoint"], store=store)
-    if "server" in model:
-        from qkscore.generation.server import Server, ServerBackend
-
-        names = (pinned.model, pinned.revision, str(pinned.folder)) if pinned else (model["id"],)
-        return Generator(model["name"], ServerBackend(Server(**model["server"]), *names), store)
 
     from qkscore.generation.local import LocalBackend
     from qkscore.models.loading import Model
 
-    assert pinned
-    return Generator(
-        model["name"], LocalBackend(Model(pinned, dtype=model.get("dtype", "auto"))), store
-    )
+    if "server" in model:
+        encoder = None
+        with suppress(QKScoreError):  # a judge may be a model that only its server can read
+            encoder = Model(pinned, device="cpu").encoder
+        return _through_server(model, pinned, encoder, store)
+    loaded = Model(pinned, dtype=model.get("dtype", "auto"))
+    backend = LocalBackend(loaded)
+    if model.get("engine") == "vllm":
+        from qkscore.generation.vllm import VllmBackend
+
+        backend = VllmBackend(loaded)
+    return Generator(model["name"], backend, store, _thinks(loaded.encoder))
+
+
+def _through_server(
+    model: Mapping[str, Any],
+    served: Checkpoint | str,
+    encoder: "Encoder | None",
+    store: Path | None,
+) -> Generator:
+    from qkscore.generation.server import Server, ServerBackend
+
+    opening = encoder.text([], chat=True) if encoder else None
+    backend = ServerBackend(Server(**model["server"]), served, opening)
+    thinks = _thinks(encoder) if encoder else None
+    return Generator(model["name"], backend, store, thinks, backend.with_opening)
+
+
+def _thinks(encoder: "Encoder") -> bool:
+    """Its thinking tags are tokens of their own, or else its chat template knows of them."""
+    template = str(encoder.tokenizer.chat_template or "")
+    return bool(template and (encoder.thinking or thinking.OPEN in template))

@@ -1,182 +1,165 @@
-"""Generation through an OpenAI-compatible server, which may be started for the job."""
+"""Generation through any OpenAI-compatible server, which is given text and returns text."""
 
+import logging
 import os
 import re
-import socket
-import subprocess
-import sys
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 import openai
-import psutil
 
-from qkscore.errors import QKScoreError, first_line
+from qkscore.errors import QKScoreError
 from qkscore.generation import Generation, Request, Sampling, seed_of
+from qkscore.generation.client import Client, Completion
+from qkscore.generation.process import LOOPBACK, free_port, running
 from qkscore.hashing import digest
+from qkscore.models.checkpoints import Checkpoint
+from qkscore.models.thinking import CLOSE, OPEN
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Server:
     """A model's `server` config entry."""
 
-    url: str = "http://127.0.0.1:{port}/v1"
-    command: Sequence[str] = ()  # may use {model}, {folder}, {revision} and {port}
+    url: str = f"http://{LOOPBACK}:{{port}}/v1"
+    command: Sequence[str] = ()  # may use {model}, {folder}, {adapter}, {revision} and {port}
     model: str | None = None  # its name on the server
     key_variable: str | None = None  # no key is sent unless this names one
     concurrency: int = 32
     retries: int = 5
     timeout_s: float = 1800  # for the server to start, and for each reply
-    extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of each request
+    extra: Mapping[str, Any] = field(default_factory=dict)  # further fields; None leaves one out
+
+    def uses(self, name: str) -> bool:
+        return any(f"{{{name}}}" in word for word in self.command)
 
 
 class ServerBackend:
-    # The protocol has no field for these, so only `extra` or the server's own options set them.
-    further_settings = dict.fromkeys(
-        ("top_k", "repetition_penalty"), "as in extra, or the server's"
-    )
+    """`model` is only a name if it is hosted.
 
-    def __init__(self, server: Server, model: str, revision: str = "", folder: str = "") -> None:
-        self.server = server
-        self._names = {"model": model, "revision": revision, "folder": folder}
+    `opening` is the start of a reply that its chat template writes, or None if that is not known.
+    """
+
+    def __init__(self, server: Server, model: Checkpoint | str, opening: str | None) -> None:
+        self.server, self._opening = server, opening
+        self._hosted = isinstance(model, str)
+        self._names = _names_of(model)
+        self._refused: set[str] = set()  # fields that the server has said it does not take
         self._key = os.environ.get(server.key_variable, "").strip() if server.key_variable else ""
         if server.key_variable and not self._key:
             raise QKScoreError(f"the server's key is missing: set {server.key_variable}")
+        if self._names["adapter"] and server.uses("folder") and not server.uses("adapter"):
+            raise QKScoreError(
+                f"{self._names['model']} has an adapter, which the server would not get: "
+                "{folder} holds only the base weights, so use {adapter} in its command too"
+            )
 
     @property
     def identity(self) -> dict[str, object]:
-        return {
-            "served": self.server.model or self._names["model"],
-            "revision": self._names["revision"],
-            "server": digest(self.server.url, self.server.command),
-            "extra": dict(self.server.extra),
-        }
+        server = self.server
+        identity: dict[str, object] = {"served": server.model, "extra": dict(server.extra)}
+        if self._hosted:
+            host = digest(urlsplit(server.url).hostname, urlsplit(server.url).path.rstrip("/"))
+            return identity | {"id": self._names["model"], "host": host}
+        if server.command and not any(map(server.uses, ("folder", "revision"))):
+            # It finds weights of its own, such as a GGUF file, and nothing else says which.
+            identity["weights"] = digest(server.command)
+        return identity | {"revision": self._names["revision"]}
+
+    @property
+    def further_settings(self) -> dict[str, object]:
+        # The protocol has no field for the first two.
+        unset = ["top_k", "repetition_penalty", *sorted(self._refused - {"max_tokens"})]
+        return dict.fromkeys(unset, "as in extra, or the server's")
 
     def prompt(self, request: Request) -> object:
         return request.prompt, request.chat
 
     def released_identities(self) -> list[dict[str, object]]:
-        return [self.identity]
+        return [
+            {
+                "served": self.server.model or self._names["model"],
+                "revision": self._names["revision"],
+                "server": digest(self.server.url, self.server.command),
+                "extra": dict(self.server.extra),
+            }
+        ]
+
+    def with_opening(self, request: Request, generation: Generation) -> Generation:
+        """A template that opens the thinking itself leaves the reply without its opening tag."""
+        text = generation.text
+        opened = CLOSE in text if self._opening is None else self._opening
+        if request.chat and opened and OPEN not in text.partition(CLOSE)[0]:
+            return generation._replace(text=f"{OPEN}\n{text}")
+        return generation
 
     def write(
         self, requests: Sequence[Request], sampling: Sampling
     ) -> Iterator[tuple[Request, Generation]]:
-        failure = None
-        with self._client() as client:
-            pool = ThreadPoolExecutor(self.server.concurrency)
-            try:
-                pending = {pool.submit(self._ask, client, r, sampling): r for r in requests}
-                for future in as_completed(pending):
-                    if future.exception() is None:
-                        if generation := future.result():
-                            yield pending[future], generation
-                    elif failure is None:
-                        # Replies under way are still collected, and so kept.
-                        failure, self._failed = future.exception(), True
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
-        if failure:
-            cause = f"{first_line(failure)} {getattr(failure, 'body', None) or ''}".strip()
-            raise QKScoreError(
-                f"the server for {self._names['model']} failed: "
-                f"{cause.replace(self._key, '[key]') if self._key else cause}\n"
-                "Finished generations are kept; run again to go on."
-            )
+        server, names = self.server, self._names | {"port": str(free_port())}
+        url, command = _fill(server.url, names), [_fill(word, names) for word in server.command]
+        client = Client(url, self._key, server.retries, server.timeout_s, own=bool(command))
+        with closing(client), ExitStack() as stack:
+            if command:
+                client.wait_for(stack.enter_context(running(command, {})), server.timeout_s)
+            ask = partial(self._ask, client, sampling)
+            yield from client.each(ask, requests, server.concurrency)
 
-    def _ask(
-        self, client: openai.OpenAI, request: Request, sampling: Sampling
-    ) -> Generation | None:
-        if self._failed:
-            return None
+    def _ask(self, client: Client, sampling: Sampling, request: Request) -> Generation:
+        choice, truncated, tokens = self._complete(client, sampling, request)
+        message = choice["message"] if request.chat else {"content": choice["text"]}
+        text = message.get("content") or ""
+        # Servers with a reasoning parser send the thinking apart; it belongs to the text.
+        if thought := message.get("reasoning") or message.get("reasoning_content"):
+            still_thinking = truncated and not text
+            text = (self._opening or OPEN) + thought + ("" if still_thinking else CLOSE + text)
+        return self.with_opening(request, Generation(text, truncated, tokens))
+
+    def _complete(self, client: Client, sampling: Sampling, request: Request) -> Completion:
+        """Hosted reasoning models have another name for `max_tokens`, and sample as they choose."""
+        path = "/chat/completions" if request.chat else "/completions"
+        optional = {"max_tokens", *(("temperature", "top_p", "seed") if self._hosted else ())}
+        while True:
+            body = self._body(request, sampling)
+            try:
+                return client.complete(path, body)
+            except openai.BadRequestError as error:
+                unsupported = error.code in ("unsupported_parameter", "unsupported_value")
+                ours = optional & body.keys() - self.server.extra.keys()
+                if not (unsupported and error.param and error.param in ours):
+                    raise
+                if error.param not in self._refused | {"max_tokens"}:
+                    log.warning("%s takes no %s, and uses its own.", body["model"], error.param)
+                self._refused = self._refused | {error.param}
+
+    def _body(self, request: Request, sampling: Sampling) -> dict[str, Any]:
+        turn = {"role": "user", "content": request.prompt}
+        refused = self._refused
         body = {
             "model": _fill(self.server.model or "{model}", self._names),
+            **({"messages": [turn]} if request.chat else {"prompt": request.prompt}),
             "max_tokens": sampling.max_tokens,
+            "max_completion_tokens": sampling.max_tokens if "max_tokens" in refused else None,
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
             "seed": seed_of(request, sampling),
+            **dict.fromkeys(refused),
             **self.server.extra,
         }
-        if request.chat:
-            path, body["messages"] = (
-                "/chat/completions",
-                [{"role": "user", "content": request.prompt}],
-            )
-        else:
-            path, body["prompt"] = "/completions", request.prompt
-        reply: Any = client.post(path, body=body, cast_to=object)
-        choice = reply["choices"][0]
-        message = choice.get("message", {})
-        text = (message.get("content") if request.chat else choice["text"]) or ""
-        # Servers with a reasoning parser send the thinking apart; it belongs to the text.
-        if thought := message.get("reasoning") or message.get("reasoning_content"):
-            text = f"<think>{thought}" + (f"</think>{text}" if text else "")
-        tokens = (reply.get("usage") or {}).get("completion_tokens", 0)
-        return Generation(text, choice["finish_reason"] == "length", tokens)
-
-    @contextmanager
-    def _client(self) -> Iterator[openai.OpenAI]:
-        self._failed = False
-        names = self._names | {"port": str(_free_port())}
-        client = openai.OpenAI(
-            base_url=_fill(self.server.url, names),
-            api_key=self._key or "none",
-            max_retries=self.server.retries,
-            timeout=self.server.timeout_s,
-        )
-        with client:
-            if not self.server.command:
-                yield client
-                return
-            command = [_fill(word, names) for word in self.server.command]
-            with _running(command) as process:
-                self._wait_for(client, process)
-                yield client
-
-    def _wait_for(self, client: openai.OpenAI, process: subprocess.Popen[bytes]) -> None:
-        deadline = time.monotonic() + self.server.timeout_s
-        while process.poll() is None:
-            with suppress(openai.APIConnectionError, openai.InternalServerError):
-                with suppress(openai.NotFoundError, openai.AuthenticationError):
-                    client.with_options(max_retries=0, timeout=10).models.list()
-                return
-            if time.monotonic() > deadline:
-                raise QKScoreError(f"the server was not ready after {self.server.timeout_s:g} s")
-            time.sleep(0.2)
-        raise QKScoreError(
-            f"the server stopped with status {process.returncode} before it was ready"
-        )
+        return {name: value for name, value in body.items() if value is not None}
 
 
-@contextmanager
-def _running(command: list[str]) -> Iterator[subprocess.Popen[bytes]]:
-    """Start a server in our process group, so that whatever kills the job kills it too."""
-    try:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__)
-    except OSError as error:
-        raise QKScoreError(f"cannot start the server {command[0]!r}: {error.strerror}") from None
-    try:
-        yield process
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            if process.poll() is None:
-                parent = psutil.Process(process.pid)
-                family = [parent, *parent.children(recursive=True)]
-                parent.terminate()
-                psutil.wait_procs([parent], timeout=30)
-                for member in family:
-                    with suppress(psutil.NoSuchProcess):
-                        member.kill()
-        process.wait()
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+def _names_of(model: Checkpoint | str) -> dict[str, str]:
+    if isinstance(model, str):
+        return {"model": model, "revision": "", "folder": "", "adapter": ""}
+    folders = {"folder": str(model.folder), "adapter": str(model.adapter or "")}
+    return {"model": model.model, "revision": model.revision, **folders}
 
 
 def _fill(word: str, names: Mapping[str, str]) -> str:

@@ -7,7 +7,7 @@ from qkscore.items import write_items
 from qkscore.items.parsing import read_items
 from qkscore.steps import GeneratorFile, Gpus, Option, ShardOption, StoreFolder
 from qkscore.tasks import WHOLE
-from qkscore.writing import solve
+from qkscore.writing import SOLUTION_TOKENS, solve
 
 
 def run(
@@ -15,21 +15,21 @@ def run(
     items: Option[Path],
     request: Option[str],
     samples: Option[int],
-    max_tokens: Option[int],
     temperature: Option[float],
     top_p: Option[float],
     seed: Option[int],
     out: Option[Path],
+    max_tokens: Option[int | None] = None,
     gpus: Gpus = None,
     shard: ShardOption = None,
     store: StoreFolder = None,
 ) -> None:
     """Sample solutions. --request names a text in resources/requests.yaml."""
     problems = read_items(WHOLE.items_in(items), "solutions")
-    sampling = Sampling(max_tokens, temperature, top_p, seed)
     if shard:
         problems = problems[shard.number :: shard.total]
     with generator_from(generator, gpus, store) as write:
+        sampling = Sampling(max_tokens or write.room(SOLUTION_TOKENS), temperature, top_p, seed)
         solved = solve(problems, samples, request, write, sampling)
         if not shard:
             write_items(WHOLE.items_in(out), solved)

@@ -119,7 +119,9 @@ class Study:
     def portable_config(self) -> dict[str, Any]:
         """The config without what belongs to the machine that does the model work."""
         return _without(self.config, "data_dir") | {
-            "models": [_without(m, "server", *RESOURCE_KEYS) for m in self.config["models"]],
+            "models": [
+                _without(m, "engine", "server", *RESOURCE_KEYS) for m in self.config["models"]
+            ],
             "datasets": {n: _without(data.entry, "prompt") for n, data in self.datasets.items()},
         }
 

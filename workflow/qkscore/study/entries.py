@@ -30,11 +30,16 @@ class ModelEntry:
         self.entry = entry
         self.name: str = entry.get("name") or re.sub(r"^\W+", "", Path(entry["id"]).name) or "model"
         self.slug = re.sub(r"[^A-Za-z0-9._-]", "_", self.name)  # in paths
-        writing = {key: entry[key] for key in ("id", "dtype", "server") if key in entry}
+        writing = {key: entry[key] for key in ("id", "dtype", "engine", "server") if key in entry}
         self.generator = {"name": self.name} | writing  # its settings for `open_generator`
         # One that only writes, through a server that runs already, needs no files.
         served_elsewhere = "server" in entry and "command" not in entry["server"]
         self.hosted = served_elsewhere and entry.get("datasets") == []
+        self.uses_vllm = entry.get("engine") == "vllm"
+        if "engine" in entry and "server" in entry:
+            raise QKScoreError(f"model {self.name}: give it an 'engine' or a 'server', not both")
+        if self.uses_vllm and entry.get("gpus") == 0:
+            raise QKScoreError(f"model {self.name}: 'engine: vllm' needs a GPU, and 'gpus' is 0")
 
 
 class Dataset:

@@ -1,0 +1,21 @@
+# Generation and judging by models with `engine: vllm`. vLLM brings its own CUDA build of torch.
+# Before moving its version, check qkscore/generation/vllm.py and tests/mock_vllm.py against its source.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - c-compiler  # Triton builds its launchers on the node
+  - pip
+  - pip:
+      - vllm==0.36.0
+      - transformers>=5.22,<6
+      - lark>=1.2
+      - pandas>=2.2
+      - pebble
+      - pint>=0.24
+      - pylatexenc>=2.10,<3
+      - rich
+      - scipy
+      - sympy>=1.13
+      - text2num>=3
+      - typer
