@@ -1,6 +1,6 @@
 # The whole path of paper.yaml with one small model and a few items, to find a fault in a cluster's
 # set-up before the long run: downloads, the Hub token, both GPU environments, vLLM on two GPUs,
-# a thinking model's long solutions and the judge. Its numbers mean nothing.
+# a thinking model's long solutions, and the judge. Its numbers mean nothing.
 study: rehearsal
 
 models:

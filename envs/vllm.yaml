@@ -1,5 +1,5 @@
 # Generation and judging by models with `engine: vllm`. vLLM brings its own CUDA build of torch.
-# Before moving its version, check qkscore/generation/vllm.py and tests/mock_vllm.py against its source.
+# To move its version, check generation/vllm.py and tests/mock_vllm.py against the new source.
 channels:
   - conda-forge
 dependencies:

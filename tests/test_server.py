@@ -18,8 +18,10 @@ from qkscore.generation import Generation, Request, Sampling
 from qkscore.generation.backends import open_generator
 from qkscore.hashing import digest
 from qkscore.items import Solution, SolutionsItem, write_items
+from qkscore.items.parsing import read_items
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.store import Store
+from qkscore.writing import solve
 from studies import qkscore
 
 SERVE = [
@@ -268,3 +270,11 @@ def test_a_thinking_model_gets_room_to_finish(
     qkscore("solve", *files, *settings.split(), *limit)
     assert server.got[0][1]["max_tokens"] == room
     assert read_json(tmp_path / "out/settings.json")["max_tokens"] == room
+
+
+def test_a_solution_too_long_for_a_file_is_cut_off(server, tmp_path):
+    server.replies.append(reply("-" * 600_000))
+    solved = solve([PROBLEM], 1, "solve_directly", through(server), GREEDY)
+    write_items(tmp_path / "solved.jsonl", solved)
+    (problem,) = read_items(tmp_path / "solved.jsonl", "solutions")
+    assert problem.solutions[0].status == "truncated"

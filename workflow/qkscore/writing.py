@@ -8,6 +8,7 @@ from qkscore.generation import Generator, Request, Sampling
 from qkscore.grading.answers import after_thinking, stated_letter, without_run_on
 from qkscore.grading.equivalence import compare
 from qkscore.items import ChoiceItem, Solution, SolutionsItem, Status
+from qkscore.items.values import MAX_CHARACTERS
 from qkscore.prompts import Prompt, request_text
 
 # Room to write, for a model that does not think first.
@@ -49,6 +50,8 @@ def solve(
     for generation in write(requests, sampling):
         text = without_run_on(generation.text)
         cut_off = generation.truncated and text == generation.text
+        if len(text) > MAX_CHARACTERS:  # a model that loops must not make its file unreadable
+            text, cut_off = text[:MAX_CHARACTERS], True
         solutions.append(
             Solution(text=text.strip() or EMPTY, status="truncated" if cut_off else None)
         )
