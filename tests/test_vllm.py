@@ -117,6 +117,16 @@ def test_an_adapter_is_served_or_refused(vllm, tmp_path, place):
         open_generator(entry)
 
 
+def test_longrope_is_served_only_below_its_switch(vllm, checkpoint):
+    vllm.script((None, [50, 51]))
+    write = generator(checkpoint("phi3_long"))
+    write(REQUESTS[1:2], Sampling(2))
+    rope = write.backend.model.config.rope_parameters
+    assert vllm.log()[0]["max_model_len"] == rope["original_max_position_embeddings"]
+    with pytest.raises(QKScoreError, match="LongRoPE"):
+        write(REQUESTS[1:2], Sampling(1000))
+
+
 def test_a_job_without_vllm_says_where_to_get_it(checkpoint, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(QKScoreError, match="--use-conda"):

@@ -111,7 +111,7 @@ class VllmBackend(LocalBackend):
             "--load-format": "safetensors",
             "--dtype": model.dtype,
             "--generation-config": "vllm",  # none of the checkpoint's sampling settings
-            "--max-model-len": min(longest + -longest % LENGTH_STEP, model.context_length),
+            "--max-model-len": self._length_for(longest),
             "--tensor-parallel-size": tensor_parallel_size(
                 model.config.get_text_config(), len(visible_gpus())
             ),
@@ -119,6 +119,19 @@ class VllmBackend(LocalBackend):
         words = [str(word) for pair in options.items() for word in pair]
         tuning = _adapter_options(adapter) if adapter else []
         return ["vllm", "serve", str(folder), *words, "--disable-uvicorn-access-log", *tuning]
+
+    def _length_for(self, longest: int) -> int:
+        limit = self.model.context_length
+        rope = getattr(self.model.config.get_text_config(), "rope_parameters", None) or {}
+        if rope.get("rope_type") == "longrope":
+            limit = rope["original_max_position_embeddings"]
+            if longest > limit:
+                raise QKScoreError(
+                    f"a prompt and its reply may pass {limit:,} tokens, and vLLM would then use "
+                    "LongRoPE's long rotation for short texts too; lower `max_tokens`, "
+                    "or take `engine: vllm` out of the model's entry"
+                )
+        return min(longest + -longest % LENGTH_STEP, limit)
 
     @contextmanager
     def _base_weights(self) -> Iterator[Path]:
