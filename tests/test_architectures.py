@@ -26,6 +26,8 @@ PACKED = {
     "deepseek_v3": "latent attention",
     "falcon": "one key head in a fused projection",
 }
+PLAIN_ROPE = {"rope_type": "default", "rope_theta": 10000.0}
+WIDE_LONG_ROPE = tiny.LONG_ROPE | {"short_factor": [1.0] * 8, "long_factor": [3.0] * 8}
 PLAIN = {"lfm2": "convolutions", "qwen3_5": "gated queries, and recurrent layers"}
 
 
@@ -98,6 +100,37 @@ def test_the_normed_tap_needs_a_norm_before_the_rotation(tmp_path, kind):
 def test_what_cannot_be_read_is_refused(tmp_path, kind, changes, message):
     with pytest.raises(QKScoreError, match=message):
         extract(tiny.save_model(tmp_path / "m", kind, **changes), "logic", ITEMS["logic"])
+
+
+@pytest.mark.slow_paths
+@pytest.mark.parametrize(
+    ("kind", "changes"),
+    [
+        ("gemma3", {"rope_parameters": {tiny.FULL: WIDE_LONG_ROPE, tiny.SLIDING: PLAIN_ROPE}}),
+        ("llama4_text", {"attention_chunk_size": 32, "floor_scale": 32, "attn_scale": 1.0}),
+    ],
+)
+def test_lengths_at_which_a_model_changes_are_respected(tmp_path, kind, changes):
+    assert_parity(tiny.save_model(tmp_path / "m", kind, **changes), tmp_path)
+
+
+@pytest.mark.slow_paths
+def test_positions_that_are_ignored_are_found_where_rounding_would_hide_them(tmp_path, caplog):
+    folder = tiny.save_model(tmp_path / "m", "plbart", init_std=0.02)
+    extract(folder, "logic", ITEMS["logic"][:1], dtype="bfloat16")
+    assert "it ignores the positions" in caplog.text
+
+
+@pytest.mark.slow_paths
+def test_a_callers_hooks_see_each_prompt_whole(checkpoint):
+    plain = Plain(checkpoint())
+
+    def steer(_module, _inputs, output):
+        return output + (torch.arange(output.shape[1]) >= 50)[:, None]
+
+    plain.network.model.layers[0].register_forward_hook(steer)
+    scores = extract(plain.network, "logic", ITEMS["logic"], tokenizer=plain.tokenizer)
+    assert_matches(scores, plain, "logic", ITEMS["logic"])
 
 
 def test_remote_code_is_refused(tmp_path):

@@ -113,6 +113,47 @@ def test_a_chat_template_gets_a_fixed_date(folder):
     assert encoder.text(encoder.prompt("Hi.", chat=True).tolist()).startswith("26 July 2024")
 
 
+def test_a_template_that_trims_is_followed_also_from_the_processors_file(folder):
+    (folder / "chat_template.jinja").unlink()
+    template = tiny.CHAT.replace("m.content", "m.content | trim")
+    (folder / "chat_template.json").write_text(json.dumps({"chat_template": template}))
+    turn = [{"role": "user", "content": "  Solve it.\n"}]
+    expected = tiny.make_tokenizer().apply_chat_template(
+        turn, chat_template=template, add_generation_prompt=True
+    )
+    tokens = model_in(folder).encoder.prompt(turn[0]["content"], chat=True)
+    assert tokens.tolist() == expected["input_ids"]
+
+
+def test_the_revision_follows_weights_of_any_name(folder):
+    names = dict.fromkeys(load_file(folder / "model.safetensors"), "part-1.safetensors")
+    index = {"metadata": {}, "weight_map": names}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    for seed in range(2):
+        tiny.save_model(folder.with_name("next"), seed=seed)
+        (folder / "model.safetensors").unlink(missing_ok=True)
+        shutil.copy(folder.with_name("next") / "model.safetensors", folder / "part-1.safetensors")
+        assert_matches(extract(folder, "logic", LOGIC), Plain(folder), "logic", LOGIC)
+
+
+def test_an_adapters_relative_base_is_never_guessed(folder, tmp_path, monkeypatch):
+    adapter = folder.with_name("adapter")
+    tuned(folder)[0].save_pretrained(adapter)
+    edit(adapter / "adapter_config.json", base_model_name_or_path="model")
+    assert Checkpoint.resolve(adapter).folder == folder
+    shutil.copytree(folder, tmp_path / "elsewhere" / "model")
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    with pytest.raises(QKScoreError, match="its base 'model' could be"):
+        Checkpoint.resolve(adapter)
+
+
+@pytest.mark.slow_paths
+def test_an_adapter_for_the_text_model_of_a_multimodal_checkpoint(checkpoint, tmp_path):
+    model, plain = tuned(checkpoint("qwen3_5"))
+    model.save_pretrained(tmp_path / "adapter")
+    assert_matches(extract(tmp_path / "adapter", "logic", LOGIC), plain, "logic", LOGIC)
+
+
 def tuned(folder, **options):
     """A LoRA model on these weights, and a plain pass through it merged."""
     base = transformers.AutoModelForCausalLM.from_pretrained(folder, use_kernels=False)

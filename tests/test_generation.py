@@ -21,6 +21,7 @@ from qkscore.prompts import Prompt
 from qkscore.writing import reason, wrong_options
 from scripted import scripted
 
+SLOW_PATHS = pytest.mark.slow_paths
 PROMPTS = [
     "Polly is",
     tiny.CONTEXT * 2,
@@ -40,7 +41,10 @@ def on(device, folder, store=None, dtype="auto"):
     return Generator("tiny", LocalBackend(model), store)
 
 
-@pytest.mark.parametrize("name", tiny.CONFIGS)
+@pytest.mark.parametrize(
+    "name",
+    [*(n for n in tiny.CONFIGS if n != "phi3_long"), pytest.param("phi3_long", marks=SLOW_PATHS)],
+)
 def test_greedy_text_equals_generate_while_rows_come_and_go(tmp_path, monkeypatch, name, device):
     folder = tiny.save_model(tmp_path / "m", name)
     stops = list(range(1, 400, 25))  # so many that rows end at different steps

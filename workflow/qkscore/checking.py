@@ -13,6 +13,7 @@ from qkscore.models.loading import Model
 def findings(model: Model) -> dict[str, str]:
     heads, encoder = model.heads, model.encoder
     first, total = heads.layers[0], model.config.get_text_config().num_hidden_layers
+    total = max(total, heads.layers[-1].number + 1)  # an adapter may repeat layers
     layers = f"{len(heads.layers)} of {total} have attention"
     if len(heads.layers) < total:
         layers += f": {', '.join(str(layer.number) for layer in heads.layers)}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
-OUT_OF_MEMORY = "out of GPU memory; give the model more GPUs"
+OUT_OF_MEMORY = "out of memory; give the model more GPUs, or more memory"
 
 
 class QKScoreError(Exception):
@@ -36,4 +36,5 @@ def check_names(kind: str, names: Iterable[str], known: Iterable[str]) -> None:
 
 def first_line(error: BaseException) -> str:
     """A library's error message without its pages of advice."""
-    return (str(error).strip() or type(error).__name__).splitlines()[0]
+    first, *rest = (str(error).strip() or type(error).__name__).splitlines()
+    return f"{first} {rest[0].strip()}" if first.endswith(":") and rest else first

@@ -46,8 +46,7 @@ def fastest_decoder(model: Model, fuse: bool, memory: float = 1) -> Decoder:
 
 
 def plain_decoder(model: Model) -> Decoder:
-    # LongRoPE would choose its frequencies by the longest prompt of a batch.
-    obstacle = "its rotation depends on the length" if model.heads.rope_switch else None
+    obstacle = "padding would count towards its lengths" if model.heads.packed_up_to else None
     padded = partial(decode_plain, model.network, pad=True)
     if model.self_check.passes("padded generation", partial(_gap, model, padded), obstacle):
         return padded

@@ -64,6 +64,8 @@ class LocalBackend:
 
     def _limit(self, request: Request, sampling: Sampling) -> int:
         length, context = len(self._tokens(*request[:2])), self.model.context_length
+        if not length:
+            raise QKScoreError("a prompt is empty, and the model has no BOS to write on from")
         if (room := context - CONTEXT_RESERVE - length) < 1:
             raise QKScoreError(
                 f"a prompt of {length:,} tokens leaves no room to write in the model's "

@@ -35,7 +35,8 @@ def decode_paged(
     size = PAGE_TOKENS.get(network.device.type, 64)
     longest = sorted((reply.longest for reply in replies), reverse=True)[:capacity]
     enough = sum(length // size + 4 for length in longest)
-    pages = Pages(network, min(enough, int(memory * tokens_that_fit(network)) // size), size)
+    fitting = max(1, int(memory * tokens_that_fit(network)) // size)
+    pages = Pages(network, min(enough, fitting), size)
     waiting = deque(_groups(replies, min(MAX_SEATS, -(-capacity // 2))))
     slots = Slots(network, pages, capacity, max(map(len, waiting)), speedups)
     active: list[Reply] = []

@@ -105,7 +105,15 @@ def _base_of(folder: Path) -> _Base | None:
     name = config.get("base_model_name_or_path") if isinstance(config, dict) else None
     if not name or Path(name).resolve() == folder.resolve():
         raise QKScoreError(f"{folder / _ADAPTER}: 'base_model_name_or_path' names no other model")
-    return _Base(name, config.get("revision"))
+    # peft keeps a relative path as it was typed, and not where that was.
+    places = {(start / name).resolve() for start in (Path(), folder.parent, folder)}
+    found = sorted(str(place) for place in places if (place / "config.json").is_file())
+    if len(found) > 1:
+        raise QKScoreError(
+            f"{folder / _ADAPTER}: its base {name!r} could be {' or '.join(found)}; "
+            "write the whole path there"
+        )
+    return _Base(found[0] if found else name, config.get("revision"))
 
 
 def _folder_of(model: str, revision: str) -> Path:
@@ -121,7 +129,23 @@ def _stamp(path: Path) -> tuple[int, int, int]:
 def _model_files(folder: Path) -> list[Path]:
     """A user's items or probe may be saved beside the model without being part of it."""
     files = {path for pattern in FILE_PATTERNS for path in folder.glob(pattern)}
-    return sorted(path for path in files if _PART_OF_A_MODEL.search(path.name))
+    files = {path for path in files if _PART_OF_A_MODEL.search(path.name)}
+    return sorted(
+        files | {path for name in _weight_names(folder) if (path := folder / name).is_file()}
+    )
+
+
+def _weight_names(folder: Path) -> set[str]:
+    """The files that transformers reads, which the config and the index may call anything."""
+    config = read_json(folder / "config.json") if (folder / "config.json").is_file() else {}
+    named = config.get("transformers_weights") if isinstance(config, dict) else None
+    index = folder / (named or "model.safetensors.index.json")
+    if index.suffix != ".json" or not index.is_file():
+        return {named or "model.safetensors"}
+    try:
+        return set(read_json(index)["weight_map"].values())
+    except (KeyError, TypeError, AttributeError):
+        raise QKScoreError(f"{index}: it has no 'weight_map' of names and files") from None
 
 
 def _folder_revision(folder: Path, root: Path | None) -> str:
@@ -154,6 +178,9 @@ def _download(model: str, revision: str | None) -> Path:
                 allow_patterns=list(FILE_PATTERNS),
                 ignore_patterns="*/*",
             )
+            if (folder / "model.safetensors.index.json").is_file():
+                for name in _weight_names(folder):
+                    hf_hub_download(model, name, revision=folder.name)
         return folder
     except errors.GatedRepoError:
         cause = (
@@ -175,8 +202,5 @@ def _is_whole(folder: Path) -> bool:
     """Whether a cached snapshot has all its files, which an interrupted download has not."""
     if (folder / _ADAPTER).is_file():
         return False  # which files it should have is not known, so the Hub's client is asked
-    index = folder / "model.safetensors.index.json"
-    weights = read_json(index)["weight_map"].values() if index.is_file() else ["model.safetensors"]
-    return all(
-        (folder / name).is_file() for name in {*weights, "tokenizer.json", "tokenizer_config.json"}
-    )
+    names = {*_weight_names(folder), "tokenizer.json", "tokenizer_config.json"}
+    return all((folder / name).is_file() for name in names)

@@ -48,14 +48,11 @@ class Layout:
             return ()
         name, (source, *others) = self.part(role), projection
         if name and not others:
-            output = self._seen.outputs[name]
-            heads_first = output.ndim == 4 and output.shape[1] != TOKENS
-            tap = self._tap(name, self._size(name) // self._width, 0, self._width)
-            tap = tap._replace(heads_first=heads_first)
             projected = source.view(self._seen.outputs[source.module])
-            given = tap.view(self._seen.inputs[name])
-            if given.flatten(1).equal(projected.flatten(1)):
-                return (tap,)
+            tap = self._tap(name, self._size(name) // self._width, 0, self._width)
+            for layout in (tap, tap._replace(heads_first=True)):
+                if layout.view(self._seen.inputs[name]).flatten(1).equal(projected.flatten(1)):
+                    return (layout,)
         raise QKScoreError("it has no query/key norm before its rotation, so no 'normed' tap")
 
     def _fused(self, name: str, by_group: bool) -> tuple[Taps, Taps]:

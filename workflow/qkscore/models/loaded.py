@@ -42,7 +42,7 @@ class LoadedModel(Model):
     def _load_weights(self) -> Any:
         return self._module
 
-    def _may_repack(self, module: Any) -> bool:
+    def _may_repack(self) -> bool:
         return False  # it would double the memory, and drop the caller's hooks
 
 
@@ -54,4 +54,6 @@ def _weights_hash(module: Any) -> str:
         return hashlib.sha256(data.data).hexdigest()
 
     with ThreadPoolExecutor(8) as pool:
-        return digest(list(pool.map(hashed, module.parameters())))
+        weights = list(pool.map(hashed, module.parameters()))
+    tuned = (part for part in module.modules() if hasattr(part, "adapter_layer_names"))
+    return digest(weights, [(part.active_adapters, part.disable_adapters) for part in tuned])

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from qkscore.models.kernels import has_bfloat16_instructions, pack_weights
 from qkscore.models.network import Network
 from qkscore.models.observation import TOKENS
 from qkscore.models.selfcheck import SelfCheck
-from qkscore.models.survey import Survey
+from qkscore.models.survey import Survey, rope_settings
 from qkscore.models.tokens import Encoder
 from qkscore.models.weights import load_weights
 
@@ -57,7 +58,9 @@ class Model:
         self.context_length = _context_length(self.config.get_text_config())
         # Tokens to a row: enough to fill the matrix units, and few enough to stay in cache.
         self.default_budget = 2048 if self.device == "cpu" else 8192
-        self.self_check = SelfCheck(self.name, getattr(torch, self.dtype))
+        self.quantised = hasattr(self.config, "quantization_config")
+        # Quantised kernels round about as coarsely as bfloat16, whatever the dtype around them.
+        self.self_check = SelfCheck(self.name, "bfloat16" if self.quantised else self.dtype)
 
     @property
     def identity(self) -> dict[str, str]:
@@ -90,9 +93,11 @@ class Model:
         with self._explained(f"its {self.config.model_type!r} architecture cannot be read"):
             survey = Survey(module, tokens.to(module.device, torch.long))
             heads = survey.heads(self.tap)
+        if any(map(_has_callers_hooks, module.modules())):
+            heads = replace(heads, obstacle="it has hooks, which may count on a token's place")
         ran = survey.ran
         del survey  # it holds the modules that packing replaces
-        if self._may_repack(module) and not heads.obstacle:
+        if self._may_repack() and not heads.obstacle:
             pack_weights(module, ran, module.dtype)
         return Network(module, heads, "eager" if heads.needs_eager else own_attention)
 
@@ -120,7 +125,9 @@ class Model:
                 f"the {kind!r} architecture needs a newer transformers, or remote code, "
                 "which is never run"
             )
-        return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        return transformers.AutoConfig.from_pretrained(
+            folder, trust_remote_code=False, return_dict=True
+        )
 
     def _load_encoder(self) -> Encoder:
         folder = self.checkpoint.tokenizer_folder
@@ -135,10 +142,9 @@ class Model:
             self.checkpoint.folder, self.checkpoint.adapter, config, self.dtype, device
         )
 
-    def _may_repack(self, module: Any) -> bool:
+    def _may_repack(self) -> bool:
         """Adapters and quantised layers, like recurrent ones, may read weights directly."""
-        ordinary = not self.checkpoint.adapter and not hasattr(module.config, "quantization_config")
-        return self.device == "cpu" and ordinary
+        return self.device == "cpu" and not self.checkpoint.adapter and not self.quantised
 
     @contextmanager
     def _explained(self, failure: str = "its config cannot be read") -> Iterator[None]:
@@ -158,6 +164,11 @@ class Model:
                     raise QKScoreError(f"{type(error).__name__}: {first_line(error)}") from error
         finally:
             transformers.logging.set_verbosity(verbosity)
+
+
+def _has_callers_hooks(module: torch.nn.Module) -> bool:
+    hooks = [*module._forward_hooks.values(), *module._forward_pre_hooks.values()]
+    return any(not getattr(hook, "__module__", "").startswith("transformers.") for hook in hooks)
 
 
 def best_device() -> str:
@@ -184,8 +195,8 @@ def _suitable_dtype(stored: torch.dtype | None, device: str) -> str:
 def _context_length(config: Any) -> int:
     stated = (getattr(config, key, None) for key in CONTEXT_KEYS)
     length = next(filter(None, stated), UNSTATED_CONTEXT)
-    rope = getattr(config, "rope_parameters", None) or {}
-    if rope.get("rope_type") == "yarn" and rope.get("factor"):
-        trained = rope.get("original_max_position_embeddings") or length
-        return max(length, int(rope["factor"] * trained))
-    return int(length)
+    extended = [
+        (rope.get("factor") or 1) * (rope.get("original_max_position_embeddings") or length)
+        for rope in rope_settings(config, "yarn")
+    ]
+    return int(max([length, *extended]))

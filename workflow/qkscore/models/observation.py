@@ -17,7 +17,7 @@ from qkscore.models.attention import blank_output
 from qkscore.models.halves import use_attention
 
 IMPLEMENTATION = "qkscore_observation"
-TOKENS = 11  # unlike any usual number of heads, so that the two axes can be told apart
+TOKENS = 11
 
 
 class Mask(NamedTuple):

@@ -4,16 +4,15 @@ import logging
 from collections.abc import Callable
 
 import numpy as np
-import torch
 
 from qkscore.errors import QKScoreError, first_line
 
 # The relative difference that rounding explains.
-TOLERANCE = {torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 8e-2}
+TOLERANCE = {"float32": 1e-3, "float16": 1e-2, "bfloat16": 8e-2}
 
 
 class SelfCheck:
-    def __init__(self, model: str, dtype: torch.dtype) -> None:
+    def __init__(self, model: str, dtype: str) -> None:
         self._model, self._tolerance = model, TOLERANCE[dtype]
         self.faults: dict[str, str | None] = {}  # of each path that was tried
         self.quiet = False

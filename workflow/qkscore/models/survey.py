@@ -17,7 +17,7 @@ from qkscore.models.observation import Call, observe
 # Arguments of the attention function that we honour, or that say nothing about its result.
 UNDERSTOOD = {"scaling", "softcap", "s_aux", "sliding_window", "is_causal", "dropout"}
 PASSED_THROUGH = {"position_ids", "cache_position", "return_dict", "logits_to_keep"}
-ROUNDING = 0.05
+ROUNDING, SAME = 0.05, 0.01  # relative differences
 
 
 class Survey:
@@ -117,8 +117,13 @@ class Survey:
             return embedded.index_fill(1, embedded.new_zeros(1, dtype=torch.long), torch.nan)
 
         changes = {self._names[self._model.get_input_embeddings()]: spoil_the_first}
-        if observe(self._model, self._tokens, changes).logits[0, 1:].isnan().any():
+        seen = observe(self._model, self._tokens[-1:].expand_as(self._tokens), changes)
+        if seen.logits[0, 1:].isnan().any():
             return "some of its layers are recurrent or convolutional"
+        # One token at one position must give one result, wherever it stands in the row.
+        for vectors in (tensor[1:].float() for call in seen.calls for tensor in call[1:4]):
+            if (vectors - vectors[0]).norm() > SAME * vectors.norm():
+                return "it ignores the positions that it is given"
         return None
 
     def _block(self, call: Call) -> str:
@@ -164,9 +169,18 @@ def _unknown_options(call: Call) -> list[str]:
     return [name for name in given if name not in UNDERSTOOD | PASSED_THROUGH]
 
 
-def _rope_switch(config: Any) -> int | None:
+def rope_settings(config: Any, kind: str) -> list[dict[str, Any]]:
+    """Those of this kind. A config has one for the model, or one for each type of layer."""
     rope = getattr(config, "rope_parameters", None) or {}
-    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else None
+    every = [rope, *(value for value in rope.values() if isinstance(value, dict))]
+    return [one for one in every if one.get("rope_type") == kind]
+
+
+def _rope_switch(config: Any) -> int | None:
+    lengths = {one["original_max_position_embeddings"] for one in rope_settings(config, "longrope")}
+    if len(lengths) > 1:
+        raise QKScoreError("its layers change their rotation at different lengths")
+    return next(iter(lengths), None)
 
 
 def _negate(vectors: Tensor, step: int) -> Tensor:

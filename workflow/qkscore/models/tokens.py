@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+from jinja2 import TemplateError
 from tokenizers import Tokenizer
 from transformers.utils import cached_file, chat_template_utils
 
@@ -79,7 +80,7 @@ class Encoder:
         special = {number: token.content for number, token in added.items() if token.special}
         if tokenizer.vocab_size <= len(special):
             raise QKScoreError("it has no tokenizer files")
-        mended = self._restore_bos() | self._keep_thinking(special)
+        mended = self._restore_bos() | self._restore_template() | self._keep_thinking(special)
         self._special = {n: text for n, text in special.items() if text not in _THINKING}
         self._core.no_padding()
         self._core.no_truncation()
@@ -122,7 +123,11 @@ class Encoder:
         """What a model is given to write on from: a user's turn, or plain text."""
         if not (chat and self.tokenizer.chat_template):
             return self.plain([text + "\n" if chat else text])[0].open_ended()
-        return self.chat(text).tokens
+        # The template may trim or quote the text.
+        (before, after), whole = self._frame(True), self._render(text, think=True)
+        if not (whole.startswith(before) and whole.endswith(after)):
+            raise QKScoreError(f"the chat template changes its form for the text {text[:80]!r}")
+        return self.chat(whole[len(before) : len(whole) - len(after)]).tokens
 
     def text(self, tokens: Sequence[int], chat: bool = False) -> str:
         """What a model wrote, without special tokens, and with its thinking between our tags."""
@@ -136,17 +141,24 @@ class Encoder:
             return f"{thinking.OPEN}\n{text}"
         return text
 
-    def _render_frame(self, think: bool) -> tuple[str, str]:
-        """What the chat template writes before a user's text, and after it."""
+    def _render(self, user: str, think: bool) -> str:
         # A template's `strftime_now` reads this clock, and no argument can replace it.
         with patch.object(chat_template_utils, "datetime", SimpleNamespace(now=lambda: TODAY)):
-            framed = self.tokenizer.apply_chat_template(
-                [{"role": "user", "content": _PLACEHOLDER}],
-                tokenize=False,
-                add_generation_prompt=True,
-                date_string=TODAY.strftime("%d %b %Y"),
-                **({} if think else {"enable_thinking": False}),
-            )
+            try:
+                rendered: str = self.tokenizer.apply_chat_template(
+                    [{"role": "user", "content": user}],
+                    tokenize=False,
+                    add_generation_prompt=True,
+                    date_string=TODAY.strftime("%d %b %Y"),
+                    **({} if think else {"enable_thinking": False}),
+                )
+            except TemplateError as error:
+                raise QKScoreError(f"the model's chat template fails: {error}") from None
+        return rendered
+
+    def _render_frame(self, think: bool) -> tuple[str, str]:
+        """What the chat template writes before a user's text, and after it."""
+        framed = self._render(_PLACEHOLDER, think)
         if framed.count(_PLACEHOLDER) != 1:
             raise QKScoreError("the model's chat template does not write the user's text once")
         before, after = framed.split(_PLACEHOLDER)
@@ -159,17 +171,25 @@ class Encoder:
 
     def _restore_bos(self) -> bool:
         """transformers 5 ignores `add_bos_token` wherever there is a tokenizer.json."""
-        path = self.tokenizer.name_or_path and cached_file(
-            self.tokenizer.name_or_path,
-            "tokenizer_config.json",
-            local_files_only=True,
-            _raise_exceptions_for_missing_entries=False,
-            _raise_exceptions_for_connection_errors=False,
-        )
-        lost = bool(path and read_json(Path(path)).get("add_bos_token") and not self.bos)
+        lost = bool(self._file("tokenizer_config.json").get("add_bos_token") and not self.bos)
         if lost:
             self.tokenizer.add_bos_token = True
         return lost
+
+    def _restore_template(self) -> bool:
+        """Some multimodal checkpoints keep it only for their processor."""
+        if self.tokenizer.chat_template:
+            return False
+        self.tokenizer.chat_template = self._file("chat_template.json").get("chat_template")
+        return bool(self.tokenizer.chat_template)
+
+    def _file(self, name: str) -> dict[str, Any]:
+        """A JSON file from where the tokenizer was loaded, or nothing if it is not there."""
+        try:
+            path = cached_file(self.tokenizer.name_or_path, name, local_files_only=True)
+        except (OSError, ValueError):
+            return {}
+        return dict(read_json(Path(path))) if path else {}
 
     def _keep_thinking(self, special: dict[int, str]) -> bool:
         """Thinking tags are text that a model writes, and must be read back as its own tokens."""

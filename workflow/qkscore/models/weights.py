@@ -1,6 +1,7 @@
 """Loading weights through transformers and peft, with none of them missing or left unused."""
 
 import copy
+import inspect
 import re
 import tempfile
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import safe_open
 
 from qkscore.errors import QKScoreError
 
@@ -22,7 +24,7 @@ def load_weights(folder: Path, adapter: Path | None, config: Any, dtype: str, de
         for path in folder.iterdir():
             if not path.name.startswith("adapter_"):
                 (Path(base) / path.name).symlink_to(path.absolute())
-        load: Any = _auto_class(config).from_pretrained
+        load: Any = _auto_class(config, adapter).from_pretrained
         model, report = load(
             base,
             config=config,
@@ -46,31 +48,53 @@ def load_weights(folder: Path, adapter: Path | None, config: Any, dtype: str, de
 
 def borrow_weights(model: Any) -> Any:
     """Modules of our own around the same weights, so that the caller's stay as they are."""
+    model = getattr(model, "_orig_mod", model)  # inside `torch.compile`
     if hasattr(model, "get_base_model"):
         _refuse_other_adapters(model.active_peft_config)
         model = model.get_base_model()
     if not isinstance(model, transformers.PreTrainedModel) or not model.can_generate():
         raise QKScoreError("give a name, a folder, or a causal language model from transformers")
+    for name, module in model.named_modules():
+        # Such a function would go on calling the caller's modules, and not our copies.
+        if inspect.isfunction(vars(module).get("forward")):
+            raise QKScoreError(f"the forward of {name or 'the model'} was replaced; use a hook")
     shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
-    return copy.deepcopy(model, shared).eval()
+    borrowed = copy.deepcopy(model, shared).eval()
+    borrowed.config.return_dict = True
+    return borrowed
 
 
-def _auto_class(config: Any) -> Any:
+def _auto_class(config: Any, adapter: Path | None) -> Any:
     """A multimodal checkpoint is loaded whole, as it was saved, so that no weight is left over."""
     causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
     whole: Any = transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING.get(type(config), None)
-    if whole and (not causal or whole.__name__ in (config.architectures or ())):
+    saved_whole = whole and whole.__name__ in (config.architectures or ())
+    if whole and (not causal or (saved_whole and not _is_for_text_model(adapter))):
         return transformers.AutoModelForImageTextToText
     if causal:
         return transformers.AutoModelForCausalLM
     raise QKScoreError(f"{config.model_type!r} is not a causal language model")
 
 
+def _is_for_text_model(adapter: Path | None) -> bool:
+    """Whether it was trained on a multimodal checkpoint's text model alone."""
+    if not adapter:
+        return False
+    with safe_open(_adapter_weights(adapter), "pt") as file:
+        names = file.keys()
+    return not any(".language_model." in name for name in names)
+
+
+def _adapter_weights(folder: Path) -> Path:
+    if not (path := folder / "adapter_model.safetensors").is_file():
+        raise QKScoreError("its adapter has no adapter_model.safetensors")
+    return path
+
+
 def _with_adapter(model: Any, folder: Path) -> Any:
     import peft
 
-    if not (folder / "adapter_model.safetensors").is_file():
-        raise QKScoreError("its adapter has no adapter_model.safetensors")
+    _adapter_weights(folder)  # peft would fall back on a pickle
     config = peft.PeftConfig.from_pretrained(str(folder))
     _refuse_other_adapters(config)
     tuned = peft.PeftModel(model, config)
