@@ -189,3 +189,11 @@ def test_a_judge_that_was_cut_off_gave_no_verdict():
     rows = [{"problem": "p", "answer": "1", "solutions": ["1"]}]
     (problem,) = grade(rows, judge=scripted(lambda _: "Verdict: yes, unless…"))
     assert (problem.solutions[0].correct, problem.solutions[0].status) == (False, "unparsable")
+
+
+@pytest.mark.parametrize(
+    ("problem", "correct"), [("Find the roots.", True), ("List them in increasing order.", False)]
+)
+def test_a_list_has_an_order_if_the_problem_asks_for_one(problem, correct):
+    (graded,) = grade([{"problem": problem, "answer": "-4, 6", "solutions": [r"\boxed{6, -4}"]}])
+    assert graded.solutions[0].correct is correct

@@ -31,6 +31,13 @@ BOXES = [
     (r"\boxed{\text{The answer is } 8}", "8"),
     (r"\boxed{\text{Ada has 8 pens.}}", "8 pens"),
     (r"Final Answer: The final answer is $\boxed{8}$. I hope it is correct.", "8"),
+    (r"So $x = -\boxed{72}$.", r"-\boxed{72}"),
+    (r"\[ V = \boxed{12}\pi \text{ cm} \]", r"\boxed{12}\pi"),
+    (r"$p = \frac{\boxed{3}}{5} = 0.6$", r"\frac{\boxed{3}}{5}"),
+    (r"$\boxed{(0, 1)} \cup \boxed{(2, 3)}$", r"\boxed{(0, 1)} \cup \boxed{(2, 3)}"),
+    (r"It has \boxed{5}-sided faces.", "5"),
+    ("$$4 + 1 = 5\n\\boxed{5}$$", "5"),
+    (r"It is \boxed{8}.Human: And 4 + 5? \boxed{9}", "8"),
 ]
 TAGS_AND_FIELDS = [
     ("<think>Try 2.</think><answer>\n61\n</answer>", "61"),
@@ -103,6 +110,7 @@ ANNOUNCEMENTS = [
     ("Answer: Yes, it converges.", "Yes"),
     ("Explanation: it is 3 + 4.\nExact Answer: 7\nConfidence: 95%", "7"),
     ("The answer is 7.<|im_end|>The answer is 8.", "7"),
+    ("The correct option is (C).", "(C)"),
     ("所以答案是 42。", "42"),
 ]
 STATEMENTS = [
@@ -125,6 +133,11 @@ STATEMENTS = [
     ("So x = 42.\n\nCheck: 42 / 6 = 7", "x = 42"),
     ("The answer cannot be 42.", "cannot be 42"),
     ("Paris.", "Paris"),
+    ("So there are twelve multiples of 3.", "twelve multiples"),
+    ("So she has 12 apples when the price is $3.", "12 apples"),
+    ("Thus $m = 3$ and $n = 4$, and $m + n = 7$.", "m + n = 7"),
+    ("Thus $x + y = 3$ and $x - y = 1$.", "x + y = 3 and x - y = 1"),
+    ("One lap is 10 minutes. It takes Ada 5+10=15 minutes.", "5+10=15 minutes"),
 ]
 NO_ANSWER = [
     "I cannot tell.",
@@ -132,6 +145,15 @@ NO_ANSWER = [
     "<think>The answer is 12, but",
     "Try 3. That does not work.",
     "Is it 3?",
+    "Let me check whether the answer is 3",
+    "Let's try n = 3.",
+    "Now substitute 3 into the equation.",
+    "Ada has 3 cats. Next we need to count the dogs.",
+    "We have counted 3, and the other cases are",
+    "So 3 is too large.",
+    "So there are no solutions with n = 3.",
+    "So the number of divisors of 3 is even.",
+    "Finally, we calculated a + b.",
     "Ada has 3 cats while Bo owns 4.",
 ]
 
@@ -166,6 +188,7 @@ def test_a_restated_problem_is_not_cut():
     [
         ("Six fours are 6*4=24.\n#### 24", "24"),
         (r"Add $4$ six times: $\boxed{24}$.", "24"),
+        (r"The power is $2^{\boxed{24}}$.", "24"),
         ("The speed is 24 knots", "The speed is 24 knots"),
     ],
 )
@@ -210,6 +233,7 @@ def test_a_letter_ends_the_reasoning(stated):
         ("I cannot tell.", None, None),
         ("The answer is Definitely unclear.", None, None),
         ("The answer is A bit unclear.", None, None),
+        ("The incorrect answer is A.", None, None),
         ("The answer is a metal.", None, None),
         ("The answer is B or C.", None, ""),
         ("The answer is (B) and (C).", None, ""),
@@ -231,6 +255,7 @@ def test_letters(text, letter, reasoning):
         ('{"verdict": "no"}', False),
         ("Yes, they agree.", True),
         ("Both are 12.\nYes", True),
+        ("Verdict: no\nThe student's answer is yes.", False),
         ("Verdict: yes/no", None),
         ("Verdict: yes or no", None),
         ('I must end with "Verdict: yes" if', None),

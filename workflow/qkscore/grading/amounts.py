@@ -39,7 +39,7 @@ _IN_FIGURES = re.compile(
     rf"(?:,? or \w+| (?:{_LINK}) (?:{CARDINAL}|a half|a third|a quarter)\b)?"  # "2 or more"
 )
 _IN_WORDS = re.compile(
-    rf"(?i)\b(?:{COPULA}|has|have) ((?:{CARDINAL}|{MATHEMATICAL})\b[^{FILLER}]*?)"
+    rf"(?i)\b(?:{COPULA}|has|have|takes?|needs?) ((?:{CARDINAL}|{MATHEMATICAL})\b[^{FILLER}]*?)"
     rf"(?: (?!and|or|than)(?:{GRAMMATICAL})\b|$)"
 )
 _MATHEMATICS = re.compile(r"\d|\\[a-z]|\w ?[-+=<>^/] ?\w|[π√∞∅¼-¾⅐-⅞²³]|\b(?:pi|infinity)\b")
@@ -49,6 +49,7 @@ _CONTEXT = 40  # characters before an amount
 class Amount(NamedTuple):
     before: str  # the sentence up to it
     text: str
+    after: str
 
     def follows(self, words: str) -> bool:
         pattern = rf"(?i)\b(?:{words}):?(?: (?:{APPROXIMATELY}|equal to))? $"
@@ -56,24 +57,24 @@ class Amount(NamedTuple):
 
 
 def amounts(sentence: str) -> list[Amount]:
-    """The amounts in figures or, if there are none, the one in words."""
+    """The amounts in figures, and one in words that a verb leads to, in order."""
     text = assertion(sentence)
     prose = masked(text)
     found = [_cut_out(text, *match.span()) for match in _IN_FIGURES.finditer(prose)]
-    if in_figures := list(filter(_is_amount, found)):
-        return [Amount(amount.before, without_delimiters(amount.text)) for amount in in_figures]
-    in_words = _IN_WORDS.search(prose)
-    return [_cut_out(text, *in_words.span(1))] if in_words else []
+    found = [a._replace(text=without_delimiters(a.text)) for a in found if _is_amount(a)]
+    if (words := _IN_WORDS.search(prose)) and not _MATHEMATICS.search(words[1].replace("-", " ")):
+        found.append(_cut_out(text, *words.span(1)))
+    return sorted(found, key=lambda amount: len(amount.before))
 
 
 def _cut_out(text: str, start: int, end: int) -> Amount:
-    return Amount(text[:start], text[start:end].strip(",;: "))
+    return Amount(text[:start], text[start:end].strip(",;: "), text[end:])
 
 
 def _is_amount(amount: Amount) -> bool:
     """Not so the number in a name such as "Apollo 11", nor the variable in "the value of $x$"."""
     capitalised = re.search(r"\b([A-Z][a-z]+) $", amount.before[-_CONTEXT:])
-    if capitalised and amount.text[:1].isdigit():
+    if capitalised and amount.text[:1].isdigit() and "=" not in amount.text:
         return bool(re.fullmatch(GRAMMATICAL, capitalised[1].lower()))
     content = without_delimiters(amount.text)
     is_formula = content != amount.text

@@ -7,13 +7,14 @@ from qkscore.grading.choices import named_letters, named_verdict
 from qkscore.grading.marks import CHOICE, VERDICT, Mark, marks
 from qkscore.grading.markup import MAX_SPAN, TEXT_COMMAND
 from qkscore.grading.normalisation import without_styles
+from qkscore.grading.operands import with_whole_boxes
 from qkscore.grading.sentences import first_clause, is_conclusion, is_name, sentences
 from qkscore.grading.statements import last_statement, opening_amount, stated_answer
 
 _THINKING = re.compile(r"<think>|\[THINK\]|<\|begin_of_thought\|>")
 _THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|end_of_thought\|>")
 _RUN_ON = re.compile(
-    r"(?:\n[#* \t]*|(?<=\.) )(?:(?:Question|Problem|Q|Human|User)(?: ?\d+)?\**:|\[Question\]"
+    r"(?:\n[#* \t]*|(?<=[.}$]) ?)(?:(?:Question|Problem|Q|Human|User)(?: ?\d+)?\**:|\[Question\]"
     r"|Solve the following problem|Think logically and select|The following are multiple choice)"
     r"|<\|(?:im_end|eot_id|endoftext|end)\|>|</s>|<end_of_turn>"
 )
@@ -55,7 +56,7 @@ def without_run_on(text: str) -> str:
 def final_answer(text: str, truncated: bool = False) -> str | None:
     """The last answer that the reply marks or, if it marks none, that of its last statement."""
     own = without_run_on(text)
-    return None if truncated and own == text else _answer(after_thinking(own))
+    return None if truncated and own == text else _answer(with_whole_boxes(after_thinking(own)))
 
 
 def reference_answer(reference: str) -> str:

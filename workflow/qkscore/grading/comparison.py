@@ -78,19 +78,26 @@ def _is_share(quantity: Quantity, number: Value) -> bool:
 
 def _is_result(named: Named) -> bool:
     """Whether it may end a computation, as `a + b = 7` does. `a + b = 0` is a condition."""
-    return isinstance(named.value, Scalar) and named.value.is_constant and named.value.exact != 0
+    value = named.value.readings[0] if isinstance(named.value, Ambiguous) else named.value
+    if isinstance(value, Scalar):
+        return value.is_constant and (value.exact != 0 or bool(named.working))
+    return isinstance(value, Quantity)
 
 
 def _same_statement(reference: Named | Relation, answer: Named | Relation) -> bool:
     if isinstance(reference, Named) and isinstance(answer, Named):
         if reference.working and answer.working and reference.working != answer.working:
             return False
-        if reference.name == answer.name and same(reference.value, answer.value):
+        if _same_name(reference.name, answer.name) and same(reference.value, answer.value):
             return True
     first, second = (s.relation if isinstance(s, Named) else s for s in (reference, answer))
     if first is None or second is None:
         return False
     return first.operator == second.operator and _agree(first.difference, second.difference)
+
+
+def _same_name(first: str, second: str) -> bool:
+    return first == second or {first, second} == {"y", "f(x)"}
 
 
 def _same_group(reference: Group, answer: Group) -> bool:

@@ -7,7 +7,7 @@ from qkscore.grading.comparison import same
 from qkscore.grading.formulas import parser
 from qkscore.grading.normalisation import normalise
 from qkscore.grading.parsing import parse
-from qkscore.grading.values import Unread, Value
+from qkscore.grading.values import Group, Unread, Value
 from qkscore.grading.workers import map_with_limit
 
 TIMEOUT_S = 5.0
@@ -30,11 +30,16 @@ class Answers:
         values = map_with_limit(parse, slow, timeout, "Reading answers")
         self._values.update(zip(slow, values, strict=True))
 
-    def same(self, reference: str, answer: str) -> bool | None:
-        """None if one of them timed out, unless the two are spelt alike."""
+    def same(self, reference: str, answer: str, ordered: bool = False) -> bool | None:
+        """None if one of them timed out, unless the two are spelt alike.
+
+        If `ordered`, a list without brackets has an order, whatever it lists.
+        """
         first, second = self._values[reference], self._values[answer]
         if first is None or second is None:
             return normalise(reference).split() == normalise(answer).split() or None
+        if ordered and isinstance(first, Group) and first.kind == "list":
+            first = Group("sequence", first.members)
         return same(first, second)
 
     def is_unread(self, span: str) -> bool:

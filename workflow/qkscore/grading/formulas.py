@@ -39,6 +39,7 @@ _GRAMMAR = rf"""
     | "\\frac" argument argument -> divide
     | "\\binom" argument argument -> binomial
     | "\\sqrt" ["[" sum "]"] radicand -> root
+    | OF_MANY "(" sum ("," sum)+ ")" -> of_many
 ?argument: DIGIT -> number | SYMBOL -> symbol | "{{" sum "}}"
 ?radicand: number | atom | "(" sum ")"
 
@@ -50,6 +51,7 @@ number: NUMBER | REPEATING -> repeating | MIXED -> mixed
 symbol: SYMBOL
 
 FUNCTION.2: /\\?(?:{FUNCTIONS})/
+OF_MANY.2: /\\?(?:max|min|gcd|lcm)/
 SYMBOL: /[a-zA-Zα-ωΑ-Ωħ∞](?:_(?:\w|\{{[^{{}}]+\}}))?'*/
 DIGIT.3: /\d/
 NUMBER: /(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?/
@@ -66,6 +68,7 @@ _MISLEADING = re.compile(
     r"|\d ?/ ?[\d.]+ ?/ ?[\d.]"  # a date, or three figures
     r"|\d ?\(\d+ ?/ ?\d+\)(?! ?\^)"  # 2(1/2), which may be a mixed number
 )
+_OPEN_ARGUMENT = re.compile(rf"(?:{FUNCTIONS}) ?\d[\w.]* ?\* ?\d+[^\W\d]")  # sin 2π * 50t
 _KNOWN_WORD = re.compile(rf"\\[a-zA-Z]+|{FUNCTIONS}|_\{{[^{{}}]*\}}")
 _CONSTANTS = {"π": sympy.pi, "e": sympy.E, "i": sympy.I, "∞": sympy.oo}
 _SYMPY_NAMES = {"ln": "log", "abs": "Abs", "ceil": "ceiling"}
@@ -73,7 +76,7 @@ _SYMPY_NAMES = {"ln": "log", "abs": "Abs", "ceil": "ceiling"}
 
 def parse_formula(text: str) -> Expr:
     """The value of a normalised formula. Decimals are exact."""
-    if _MISLEADING.search(_KNOWN_WORD.sub("#", text)):
+    if _MISLEADING.search(_KNOWN_WORD.sub("#", text)) or _OPEN_ARGUMENT.search(text):
         raise Unreadable(text)
     try:
         return _ToSympy().transform(parser().parse(re.sub(r"\|([^|]+)\|", r" abs(\1)", text)))
@@ -133,6 +136,11 @@ class _ToSympy(Transformer):
         if index is not None and index.is_odd and radicand.is_negative:
             return -sympy.root(-radicand, index)
         return sympy.root(radicand, 2 if index is None else index)
+
+    def of_many(self, token: Token, *values: Expr) -> Expr:
+        """`igcd` and `ilcm` refuse all but integers, where `gcd` would make 1 of two variables."""
+        functions = {"max": sympy.Max, "min": sympy.Min, "gcd": sympy.igcd, "lcm": sympy.ilcm}
+        return sympy.sympify(functions[token.lstrip("\\")](*values))
 
     def call(self, token: Token, base: Expr | None, power: Expr | None, operand: Expr) -> Expr:
         name = token.lstrip("\\")

@@ -1,5 +1,6 @@
 """Labelling solutions, and finding those of a problem that give the same answer."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,12 @@ from qkscore.items import Solution, SolutionsItem, Status
 from qkscore.items.parsing import ItemSource, read_items
 
 BY_RULE = "rule"  # what `labelled` says where there is no judge
+
+_EXTREME = "least|smallest|lowest|greatest|largest|highest"
+_ORDER = re.compile(  # how a problem asks for a list in order
+    r"(?i)\b(?:increasing|decreasing|ascending|descending|that|this) order\b"
+    rf"|\b(?:{_EXTREME}) to (?:{_EXTREME})\b"
+)
 
 
 def grade(
@@ -30,7 +37,7 @@ def grade(
         labelled = _by_judge(problems, judge)
     else:
         labelled = [
-            [_by_rule(solution, reference, answers) for solution in problem.solutions]
+            [_by_rule(solution, problem, reference, answers) for solution in problem.solutions]
             for problem, reference in zip(problems, references, strict=True)
         ]
     return [
@@ -56,12 +63,14 @@ def _with_final(solution: Solution, regrade: bool) -> Solution:
     return replace(solution, correct=None, labelled=None) if regrade else solution
 
 
-def _by_rule(solution: Solution, reference: str, answers: Answers) -> Solution:
+def _by_rule(
+    solution: Solution, problem: SolutionsItem, reference: str, answers: Answers
+) -> Solution:
     if solution.correct is not None:
         return solution
     if not solution.final:
         return replace(solution, correct=False)
-    verdict = answers.same(reference, solution.final)
+    verdict = answers.same(reference, solution.final, bool(_ORDER.search(problem.problem)))
     unread = not verdict and (answers.is_unread(solution.final) or answers.is_unread(reference))
     status: Status = "timeout" if verdict is None else "unparsable" if unread else "answered"
     return replace(solution, correct=bool(verdict), status=status, labelled=BY_RULE)

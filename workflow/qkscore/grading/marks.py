@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from qkscore.grading.markup import FORMULA, MAX_SPAN, closing_braces, masked
 from qkscore.grading.sentences import sentences
 
-ANSWER = "answer"
+ANSWER = "(?:answer|(?<=correct )(?:option|choice))"
 CHOICE = "(?:answer|option|choice|closest(?: one)?)"
 VERDICT = "(?:verdict|answer)"
 
@@ -32,9 +32,10 @@ _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|([\"'/]|\\(?! ))|n(?![a-z]))")
 
 _QUALIFIER = r"(?:(?:the|my|our) )?(?:(?:final|correct|best|right|exact|closest) )*"
 _COPULA = r"(?:is|are|(?:would|should|must|will) be)\b(?:,? (?:therefore|thus|then|indeed)\b,?)?"
-_HYPOTHETICAL = re.compile(
-    r"(?i)\b(?:if|whether|hope|suppose|assume|unless|(?:check|verify|find|get)(?:ing)?)"
-    r" (?:this |that |your )?$"
+# What stands before an answer that the reply only supposes, or that is not its own.
+_NOT_ASSERTED = re.compile(
+    r"(?i)\b(?:if|whether|hope|suppose|assume|unless|(?:check|verify|find|get)(?:ing)?"
+    r"|incorrect|wrong|reference|student['’]s) (?:this |that |your )?$"
 )
 _CLAUSE_START = re.compile(r"(?i)(?:\A|\n|[.,:] |\b(?:so|thus|hence|therefore|that) )$")
 _WINDOW = MAX_SPAN + 100  # so that a span which is too long is seen to be
@@ -86,7 +87,7 @@ def _first_line_with(cue: str, text: str) -> int:
 def _boxes(text: str) -> list[Mark]:
     """Boxes, of which those that follow each other in a list are one."""
     boxes: list[Mark] = []
-    for box in _single_boxes(text):
+    for box in single_boxes(text):
         gap = text[boxes[-1].end : box.start] if boxes else None
         if gap is None or not _continues_list(gap):
             boxes.append(box)
@@ -96,7 +97,7 @@ def _boxes(text: str) -> list[Mark]:
     return boxes
 
 
-def _single_boxes(text: str) -> Iterator[Mark]:
+def single_boxes(text: str) -> Iterator[Mark]:
     start = _first_line_with("box", text)
     closing, end = closing_braces(text, start), 0
     for box in _BOX.finditer(text, start):
@@ -156,7 +157,7 @@ def _announcements(text: str, noun: str) -> Iterator[Mark]:
     for found in re.compile(pattern).finditer(
         text, _first_line_with(f"{noun}|答案|####|A: ", text)
     ):
-        if not _HYPOTHETICAL.search(text[max(0, found.start() - 20) : found.start()]):
+        if not _NOT_ASSERTED.search(text[max(0, found.start() - 20) : found.start()]):
             label = found["label"] or "final" in found[0].lower()
             span, length = _what_follows(text[found.end() : found.end() + _WINDOW])
             yield Mark("label" if label else "phrase", found.start(), found.end() + length, span)

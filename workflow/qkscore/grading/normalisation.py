@@ -29,16 +29,23 @@ _THIN_SPACE = r"(?:,\\! ?|\{,\} ?|\\,|\\ |[ \u2009\u202f])"
 _LATEX = [
     (r"(?<!\\)\\\\(?=[a-z]{2,}\b|[(){}])", r"\\"),  # escaped once too often
     (r"(?<=\d)\{,\}(?=\d)", "."),  # thousands are gone by now, so this is a decimal comma
-    (r"\\(?:left|right|[bB]igg?[lr]?)(?![a-zA-Z])\.?|\\(?:displaystyle|rm|bf|it)\b|\\!", ""),
+    (r"\\(?:left|right|[bB]igg?[lr]?)(?![a-zA-Z])\.?|\\!", ""),
+    (r"\\(?:(?:display|text)style|rm|bf|it|(?i:large|huge)|small)\b|\\[hv]?phantom\{\w*\}", ""),
     (r"\\color\{\w+\}|\\(?:begin|end)\{(?:align|equation|gather)\w*\*?\}|(?:\\\\\s*)?&(?==)", ""),
     (r"(?<!\\)\\(?:[,;: ]|$)|\\q?quad\b|(?<=[\d,{}])~|(?<=\w)~(?=\\)", " "),
     (r"\^\s*(?:\\circ\b|\{\s*\\circ\s*\})|\\(?:text)?degree\b|[º˚]", "°"),
-    (r"\\[dtc](frac|binom)", r"\\\1"),
+    (r"(?<=\d)\^(?:o|\{o\})(?!\w)", "°"),
+    (r"\\(?:[dtcs]|nice)(frac|binom)", r"\\\1"),
+    (r"(?<=\\frac)\{([\d.]+)°\}(\{\d+\})", r"{\1}\2°"),
+    (r"(?<=\\\\)\[[\d.]+ ?(?:pt|e[mx]|[mc]m)\]", ""),  # space between rows
+    (r"\\[pb]?mod ?\{?(\d+)\}?", r" mod \1"),
     (r"\{([^{}]+)\\choose([^{}]+)\}", r"\\binom{\1}{\2}"),
     (r"\{([^{}]+)\\over\b([^{}]+)\}", r"\\frac{\1}{\2}"),
     (r"\\(?:[lr]?vert|mid)\b", "|"),
     (r"\\lbrace\b", r"\\{"),
     (r"\\rbrace\b", r"\\}"),
+    (r"\\colon\b|\{:\}", ":"),
+    (r"\\ne(?![a-zA-Z])", "≠"),
     (r"\\lt\b", "<"),
     (r"\\gt\b", ">"),
     (r"\\([%$])", r"\1"),
@@ -46,6 +53,8 @@ _LATEX = [
 ]
 _PLAIN_TEXT = [
     (r"(?<=[\w)}]) ?\*\* ?(?=[\w(-])", "^"),
+    (r"(?<=\d)\^\{? ?(st|nd|rd|th)\b\}?", r"\1"),
+    (r"\( ?(mod \d+)\)", r"\1"),
     (r"<=", "≤"),
     (r">=", "≥"),
     (r"(?<= )!=", "≠"),

@@ -13,6 +13,7 @@ from qkscore.grading.relations import (
     is_range,
     parse_inequality,
     parse_relation,
+    reals_without,
 )
 from qkscore.grading.terms import THOUSANDS, parse_term, spelling, without_thousands
 from qkscore.grading.values import (
@@ -28,14 +29,17 @@ from qkscore.grading.values import (
 )
 
 _SEPARATOR = r"[,;] ?(?:and |or )?| and | or "
-_OPERATOR = r"(?<![∑∏]_.)[=≈<>≤≥≠∈]"  # but not the one in a sum's limit
+_OPERATOR = r"(?<![∑∏]_.)[=≈≡<>≤≥≠∈]"  # but not the one in a sum's limit
 _OPTION = re.compile(r"(?:\(([A-J])\)|([A-J])[).:]) (?!and |or |[+*/=])(.+)")
 _MATRIX = re.compile(
-    r"[(\[]? ?\\begin\{(?:[pb]?matrix|array\} ?\{[lcr]+)\}(.*?)(?:\\\\ ?)?\\end\{\w+\} ?[)\]]?"
+    r"(?P<factor>-?(?:\d+|\\frac(?:\d\d|\{\d+\}\{(?:\d+|\\sqrt\{\d+\})\})))? ?[(\[]? ?"
+    r"\\begin\{(?:[pbB]?matrix|array\} ?\{[lcr]+)\}(?P<cells>.*?)(?:\\\\ ?)?\\end\{\w+\} ?[)\]]?"
 )
 _COMPOUND = re.compile(r"^\d|[-+*/^]|frac")  # more than a variable
 _SET_BUILDER = re.compile(r"[a-z](?: ?∈ ?\\mathbb\{R\})? ?[|:] ?(.+)")
 _REALS = re.compile(r"(?i)\\mathbb ?\{?R\}?|all real numbers|all reals")
+_REALS_WITHOUT = re.compile(r"\\mathbb ?\{R\} ?(?:⧵|-|\\backslash) ?\\\{([^,]+)\\\}")
+_TRANSPOSED = re.compile(r"(.+[)\]}])\^\{? ?[T⊤]\}?")
 _EMPTY = re.compile(r"(?i)∅|\\\{ ?\\\}|(?:the )?empty set")
 
 
@@ -85,6 +89,9 @@ def _list(text: str) -> Value:
         if "and" in separators:
             raise Unreadable(text)
         return Named(ranges[0].name, Group("union", tuple(r.value for r in ranges)))
+    coordinates = {m.name: m for m in members if isinstance(m, Named) and m.name in ("x", "y", "z")}
+    if len(coordinates) == len(members):
+        members = tuple(coordinates[name] for name in sorted(coordinates))
     return Group("sequence" if _is_ordered(parts, members) else "list", members)
 
 
@@ -92,6 +99,8 @@ def _is_ordered(parts: list[str], members: tuple[Value, ...]) -> bool:
     """Solutions have no order. Words, measurements and a permutation have one."""
     if all(re.fullmatch(r"-?\d+", part) for part in parts):
         numbers = [int(part) for part in parts]
+        if len(numbers) > 3 and sorted(numbers) == list(range(1, len(numbers) + 1)):
+            return True
         is_shuffled = sorted(numbers) not in (numbers, numbers[::-1])
         return is_shuffled and (len(numbers) > 3 or min(numbers) >= 0)  # "0, 2, -2" are roots
     return any(re.fullmatch(r"-?\d*\.\d+", part) for part in parts) or not all(
@@ -111,7 +120,7 @@ def _member(text: str) -> Value:
     sides, operators = split(text, _OPERATOR)
     if not operators:
         return _collection(text)
-    if set(operators) <= {"=", "≈"}:
+    if set(operators) <= {"=", "≈", "≡"}:
         return _equation(sides, operators)
     if operators == ["∈"]:
         return Named(spelling(sides[0]), as_range(_collection(sides[1])))
@@ -138,18 +147,28 @@ def _collection(text: str) -> Value:
         return Group("union", tuple(as_range(_collection(part)) for part in parts))
     if _REALS.fullmatch(text):
         return interval("()", "-∞", "∞")
+    if point := _REALS_WITHOUT.fullmatch(text):
+        return reals_without(point[1])
+    if (row := _TRANSPOSED.fullmatch(text)) and _is_flat(vector := _collection(row[1])):
+        return vector
     if _EMPTY.fullmatch(text):
         return Group("set", ())
     if matrix := _MATRIX.fullmatch(text):
-        return _matrix([row.split("&") for row in matrix[1].split("\\\\")])
+        return _matrix(matrix["factor"], matrix["cells"])
     if bracketed := re.fullmatch(rf"(\\?[{{(\[⟨]){FILLER}+([}})\]⟩])", outside_brackets(text)):
         inner = text[len(bracketed[1]) : -1].removesuffix("\\").strip()
         return _bracketed(bracketed[1] + bracketed[2], inner)
     return parse_term(text)
 
 
-def _matrix(rows: list[list[str]]) -> Group:
-    cells = [tuple(parse_term(cell.strip()) for cell in row) for row in rows]
+def _is_flat(value: Value) -> bool:
+    """Whether it is one row or column, which transposing leaves in order."""
+    return isinstance(value, Group) and all(isinstance(m, Scalar) for m in value.members)
+
+
+def _matrix(factor: str | None, body: str) -> Group:
+    rows = [[cell.strip() for cell in row.split("&")] for row in body.split("\\\\")]
+    cells = [tuple(parse_term(f"{factor}*({c})" if factor else c) for c in row) for row in rows]
     if len(cells) == 1 or all(len(row) == 1 for row in cells):
         return Group("vector", tuple(cell for row in cells for cell in row))
     return Group("vector", tuple(Group("vector", row) for row in cells))

@@ -27,7 +27,7 @@ def parse_inequality(sides: list[str], operators: list[str]) -> Value:
         sides, operators = sides[::-1], [{">": "<", "≥": "≤"}[o] for o in reversed(operators)]
     variables = [bool(_VARIABLE.fullmatch(side)) for side in sides]
     if operators == ["≠"] and variables[0]:
-        return Named(sides[0], _reals_without(sides[1]))
+        return Named(sides[0], reals_without(sides[1]))
     if set(operators) <= {"<", "≤"}:
         if variables == [True, False] and is_constant(sides[1]):
             sides, operators = ["-∞", *sides], ["<", *operators]
@@ -45,7 +45,7 @@ def interval(brackets: str, low: str, high: str) -> Group:
     return Group(f"interval {brackets}", (parse_term(low), parse_term(high)))
 
 
-def _reals_without(point: str) -> Group:
+def reals_without(point: str) -> Group:
     return Group("union", (interval("()", "-∞", point), interval("()", point, "∞")))
 
 

@@ -56,6 +56,8 @@ def _notation(text: str) -> Value | None:
     if number := _BASE.fullmatch(text):
         digits = _formula(number[1]) if number[1].isdecimal() else Text(number[1])
         return Quantity(digits, f"base {number[2]}")
+    if residue := re.fullmatch(r"(-?\d+) (mod \d+)", text):
+        return Quantity(_formula(residue[1]), residue[2])
     if _CHEMICAL.fullmatch(formula := re.sub(r"[_{} ]", "", text)):
         return Text(formula)
     return None

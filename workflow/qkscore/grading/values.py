@@ -38,7 +38,7 @@ class Unread:
 
 @dataclass(frozen=True)
 class Quantity:
-    """A value in a unit. A currency, a percent sign, "pm" and a base count as units."""
+    """A value in a unit. A currency, a percent sign, "pm", a base and a modulus count as units."""
 
     magnitude: Value
     unit: str
