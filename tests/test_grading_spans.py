@@ -111,6 +111,7 @@ ANNOUNCEMENTS = [
     ("Explanation: it is 3 + 4.\nExact Answer: 7\nConfidence: 95%", "7"),
     ("The answer is 7.<|im_end|>The answer is 8.", "7"),
     ("The correct option is (C).", "(C)"),
+    ("The answer is Ada, who earns $10.", "Ada"),
     ("所以答案是 42。", "42"),
 ]
 STATEMENTS = [
@@ -133,6 +134,9 @@ STATEMENTS = [
     ("So x = 42.\n\nCheck: 42 / 6 = 7", "x = 42"),
     ("The answer cannot be 42.", "cannot be 42"),
     ("Paris.", "Paris"),
+    ("So it is $42$.\n\n$\\blacksquare$", "42"),
+    ("So the number of divisors of 72 that are odd is 3.", "3"),
+    ("We get $2n + 2 = 0$, which simplifies to $n = -1$.", "n = -1"),
     ("So there are twelve multiples of 3.", "twelve multiples"),
     ("So she has 12 apples when the price is $3.", "12 apples"),
     ("Thus $m = 3$ and $n = 4$, and $m + n = 7$.", "m + n = 7"),
@@ -145,6 +149,7 @@ NO_ANSWER = [
     "<think>The answer is 12, but",
     "Try 3. That does not work.",
     "Is it 3?",
+    "The cases have 6 and 1. Summing these up gives us the number of ways to place the balls.",
     "Let me check whether the answer is 3",
     "Let's try n = 3.",
     "Now substitute 3 into the equation.",

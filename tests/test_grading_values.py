@@ -67,6 +67,7 @@ EQUAL = [
     (r"\text{Maria}", ["maria", "MARIA"]),
     (r"\text{parabola}", ["a parabola"]),
     ("No", ["no"]),
+    ("25_8", ["25_{(8)}"]),
     ("(1, 2)", ["y = 2, x = 1", "(1, 2)^T", r"\begin{Bmatrix} 1 \\[4pt] 2 \end{Bmatrix}"]),
     ("(1/3, 2/3)", [r"\frac{1}{3}\begin{pmatrix} 1 \\ 2 \end{pmatrix}"]),
     (r"(-\infty, 1) \cup (1, \infty)", [r"x \ne 1", r"\mathbb{R} \setminus \{1\}"]),

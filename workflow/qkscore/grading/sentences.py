@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from qkscore.grading.markup import masked, without_delimiters
-from qkscore.grading.vocabulary import CONCLUDING, GRAMMATICAL, MATHEMATICAL
+from qkscore.grading.vocabulary import CONCLUDING, GRAMMATICAL, LEADS_TO, MATHEMATICAL
 
 BOLD = re.compile(r"(?<![\w)])\*\*(?=\S)(.+?)(?<=\S)\*\*(?![\w(])")  # but not 2**3**4
 
@@ -20,7 +20,8 @@ _EXPLANATION = re.compile(
     # "Since 3 + 4 = 7, ..."
     rf"(?i)^(?:(?:{CONCLUDING}),? )?(?:since|because|if|when|as|given|after)\b.*?, "
     # "... because 3 + 4 = 7" and "..., which took 2 steps", but not "..., which is 7"
-    r"|(?:,? (?:because|since|i\.e\.)|, which(?! means| is \S+(?: \w+){0,2}$))(?!\w).*?(?:, |$)"
+    r"|(?:,? (?:because|since|i\.e\.)|, who"
+    rf"|, which(?! (?:{LEADS_TO})| is \S+(?: \w+){{0,2}}$))(?!\w).*?(?:, |$)"
     # "... (the larger of 2 roots)", but not "... (or 8)"
     rf"| \((?!or |mod|base )[^()]*?{_PROSE_WORD}[^()]*\)"
     # "... - the larger of 2 roots"

@@ -5,11 +5,21 @@ from collections.abc import Callable
 
 from qkscore.grading.amounts import Amount, amounts
 from qkscore.grading.markup import MAX_SPAN
-from qkscore.grading.sentences import BOLD, assertion, first_clause, sentences
-from qkscore.grading.vocabulary import APPROXIMATELY, CONCLUDING, COPULA, DETERMINER, PREPOSITION
+from qkscore.grading.sentences import BOLD, assertion, first_clause, is_conclusion, sentences
+from qkscore.grading.vocabulary import (
+    APPROXIMATELY,
+    CONCLUDING,
+    COPULA,
+    DETERMINER,
+    LEADS_TO,
+    PREPOSITION,
+)
 
 _CLOSING_REMARKS = 2  # sentences without an amount that may follow the last statement
-_AFTERWORD = re.compile(r"(?i)\b(?:hope|let me know|feel free|would you like)\b|^\W*check\b")
+_REMARK = re.compile(r"\D{1,60}")  # a longer one is likely to be a further step
+_AFTERWORD = re.compile(
+    r"(?i)\b(?:hope|let me know|feel free|would you like)\b|^\W*(?:check\b|(?:black)?square\W*$)"
+)
 _DOUBT = re.compile(r"(?i)\b(?:no|not|cannot|never|wait|wrong|impossible|unable)\b|n['’]t\b|\?")
 _SUPPOSITION = re.compile(r"(?i)\b(?:suppose|whether)\b")
 # A step that is planned or tried states no result, unless the sentence gives its outcome.
@@ -20,7 +30,7 @@ _PLAN = re.compile(
     r"|^\W*(?:(?:now|then|next|first),? )?(?:solve|consider|find)\b"
 )
 _OUTCOME = re.compile(rf"\b(?:{COPULA}|so)\b\D*\d|\d ?[-+*/] ?[\d.]+ ?= ?\$?\d")
-_CONSEQUENCE = re.compile(rf"(?i)\b(?:{CONCLUDING}|then|meaning|which means)\b")
+_CONSEQUENCE = re.compile(rf"(?i)\b(?:{CONCLUDING}|then|meaning|which (?:{LEADS_TO})|conclude)\b")
 _COMPUTATION = re.compile(r"\D*\d[^=]*?[-–+*/x×÷][^=]*=|[^=]*[a-z]{3} = \$?\d")
 _CONDITION = re.compile(r"\D*\d.* (?:when|where|if|that|for which) [^,]*$")
 _COMPOUND_SIDE = re.compile(r"[^=,]+[-–+*/^][^=,]*=")
@@ -42,7 +52,7 @@ def last_statement(text: str) -> str | None:
             break
         if amounts(sentence) or _BOLD_ENDING.search(sentence):
             return sentence
-        if _DOUBT.search(sentence) or _CONSEQUENCE.search(sentence) or re.search(r"\d", sentence):
+        if not _REMARK.fullmatch(sentence) or _DOUBT.search(sentence) or is_conclusion(sentence):
             break
     return None
 
@@ -63,6 +73,7 @@ def stated_answer(sentence: str) -> str | None:
     signs: list[Callable[[Amount], bool]] = [  # the strongest first
         lambda amount: amount.text.startswith(bold),
         lambda amount: len(amount.before) >= last_clause,
+        lambda amount: not _is_described(amount),
         lambda amount: not _CONDITION.match(amount.before),
         lambda amount: bool(_COMPUTATION.match(amount.text)),
         lambda amount: amount.follows(COPULA),
@@ -87,13 +98,19 @@ def _last_derived(amount: str) -> str:
     return last if _COMPOUND_SIDE.match(last) and not _COMPOUND_SIDE.match(givens) else amount
 
 
+def _is_described(amount: Amount) -> bool:
+    """Whether it is part of a subject, as 72 is in "the number of divisors of 72 that ... is 9"."""
+    in_phrase = amount.follows(f"{PREPOSITION}|{DETERMINER}") and not amount.follows(COPULA)
+    return in_phrase and bool(re.search(r"(?<!which) (?:is|are)\b", amount.after))
+
+
 def _may_be_result(amount: Amount) -> bool:
     """Not what the sentence speaks of, as in "the divisors of 3 are odd" or "we found a + b"."""
     if _REJECTION.match(amount.after):
         return False
     if amount.follows(COPULA) or not amount.before:
         return True
-    if amount.follows(f"{PREPOSITION}|{DETERMINER}") and re.match(r" (?:is|are)\b", amount.after):
+    if _is_described(amount) and re.match(r" (?:is|are)\b", amount.after):
         return False
     if re.search(r"(?i)\bno\b[^,]*$", amount.before):
         return False

@@ -14,7 +14,7 @@ _TIME = re.compile(r"(?i)0?(\d{1,2})((?::\d\d){1,2})? ?(?:([ap])\.? ?m\.?|o'cloc
 _COLONS = re.compile(r"\d+(?:\.\d+)?(?: ?: ?\d+(?:\.\d+)?)+")
 _RANGE = re.compile(r"(\d*\.?\d+)-(\d*\.?\d+)")
 _BASE = re.compile(
-    r"\(?(\d[\dA-Z.]*|[A-F][\dA-F]+)\)? ?(?:_ ?\{? ?|\(?(?:in )?base[ -])(\d+) ?[})]?"
+    r"\(?(\d[\dA-Z.]*|[A-F][\dA-F]+)\)? ?(?:_ ?\{? ?\(?|\(?(?:in )?base[ -])(\d+) ?\)?\}?"
 )
 _CHEMICAL = re.compile(r"(?=.*\d)(?:[A-Z][a-z]?\d*|\((?:[A-Z][a-z]?\d*)+\)\d+)+")
 _WORDS = re.compile(r"[^\W\d_]+(?:(?:['.&]|[.,]? |-(?=\w\w))[^\W\d_]+)*")

@@ -21,12 +21,14 @@ CARDINAL = (
 )
 
 CONCLUDING = "so|thus|hence|therefore|consequently|finally|overall|altogether"
+LEADS_TO = "means|gives|yields|(?:simplifies|reduces|evaluates|rounds|comes) to"
 PREPOSITION = (
     "from|for|in|on|at|after|before|over|per|among|with|by|of|to|into|during|across|within|inside"
 )
 DETERMINER = "the|all|these|those|each|every|his|her|their|its|first|last|next"
-COPULA = "is|are|was|were|be|being|equals?|equal to|gives?|gets?|yields?|obtain|total of|totals?"
-COPULA += "|(?:simplifies|reduces|evaluates|comes) to"
+COPULA = (
+    f"is|are|was|were|be|being|equals?|equal to|give|gets?|yield|obtain|total of|totals?|{LEADS_TO}"
+)
 # Words that hold a sentence together, and so are no part of a name or a unit.
 GRAMMATICAL = (
     rf"{CONCLUDING}|{PREPOSITION}|{DETERMINER}|{COPULA}|{APPROXIMATELY}|an?|and|or|but|as|if"
