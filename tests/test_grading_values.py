@@ -126,6 +126,7 @@ UNEQUAL = [
     (r"6 \pmod{7}", [r"6 \pmod{8}"]),
     ("1, 2, 3, 4", ["2, 1, 3, 4", "4, 3, 2, 1"]),
     ("[[1, 2], [3, 4]]", ["[[1, 2], [3, 4]]^T"]),
+    ("PQ = MV", [r"PQ \equiv MV"]),
     ("listen", ["silent"]),
     (r"\begin{pmatrix} 1 & 2 \\ 3 & 4 \end{pmatrix}", [r"\begin{pmatrix}1&3\\2&4\end{pmatrix}"]),
 ]

@@ -29,7 +29,7 @@ from qkscore.grading.values import (
 )
 
 _SEPARATOR = r"[,;] ?(?:and |or )?| and | or "
-_OPERATOR = r"(?<![∑∏]_.)[=≈≡<>≤≥≠∈]"  # but not the one in a sum's limit
+_OPERATOR = r"(?<![∑∏]_.)[=≈<>≤≥≠∈]"  # but not the one in a sum's limit
 _OPTION = re.compile(r"(?:\(([A-J])\)|([A-J])[).:]) (?!and |or |[+*/=])(.+)")
 _MATRIX = re.compile(
     r"(?P<factor>-?(?:\d+|\\frac(?:\d\d|\{\d+\}\{(?:\d+|\\sqrt\{\d+\})\})))? ?[(\[]? ?"
@@ -120,7 +120,7 @@ def _member(text: str) -> Value:
     sides, operators = split(text, _OPERATOR)
     if not operators:
         return _collection(text)
-    if set(operators) <= {"=", "≈", "≡"}:
+    if set(operators) <= {"=", "≈"}:
         return _equation(sides, operators)
     if operators == ["∈"]:
         return Named(spelling(sides[0]), as_range(_collection(sides[1])))
