@@ -14,7 +14,7 @@ _TIME = re.compile(r"(?i)0?(\d{1,2})((?::\d\d){1,2})? ?(?:([ap])\.? ?m\.?|o'cloc
 _COLONS = re.compile(r"\d+(?:\.\d+)?(?: ?: ?\d+(?:\.\d+)?)+")
 _RANGE = re.compile(r"(\d*\.?\d+)-(\d*\.?\d+)")
 _BASE = re.compile(
-    r"\(?(\d[\dA-Z.]*|[A-F][\dA-F]+)\)? ?(?:_ ?\{? ?|\(?(?:in )?base[ -])(\d+) ?[})]?"
+    r"\(?(\d[\dA-Z.]*|[A-F][\dA-F]+)\)? ?(?:_ ?\{? ?\(?|\(?(?:in )?base[ -])(\d+) ?\)?\}?"
 )
 _CHEMICAL = re.compile(r"(?=.*\d)(?:[A-Z][a-z]?\d*|\((?:[A-Z][a-z]?\d*)+\)\d+)+")
 _WORDS = re.compile(r"[^\W\d_]+(?:(?:['.&]|[.,]? |-(?=\w\w))[^\W\d_]+)*")
@@ -56,6 +56,8 @@ def _notation(text: str) -> Value | None:
     if number := _BASE.fullmatch(text):
         digits = _formula(number[1]) if number[1].isdecimal() else Text(number[1])
         return Quantity(digits, f"base {number[2]}")
+    if residue := re.fullmatch(r"(-?\d+) (mod \d+)", text):
+        return Quantity(_formula(residue[1]), residue[2])
     if _CHEMICAL.fullmatch(formula := re.sub(r"[_{} ]", "", text)):
         return Text(formula)
     return None
