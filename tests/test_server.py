@@ -16,6 +16,7 @@ from qkscore import QKScoreError
 from qkscore.files import read_json, write_json
 from qkscore.generation import Generation, Request, Sampling
 from qkscore.generation.backends import open_generator
+from qkscore.grading.judge import judged
 from qkscore.hashing import digest
 from qkscore.items import Solution, SolutionsItem, write_items
 from qkscore.items.parsing import read_items
@@ -278,3 +279,12 @@ def test_a_solution_too_long_for_a_file_is_cut_off(server, tmp_path):
     write_items(tmp_path / "solved.jsonl", solved)
     (problem,) = read_items(tmp_path / "solved.jsonl", "solutions")
     assert problem.solutions[0].status == "truncated"
+
+
+@pytest.mark.parametrize(("kind", "temperature"), [("thinks", 0.6), ("hosted", 0.6), ("plain", 0)])
+def test_a_judge_that_may_think_is_not_greedy(server, thinker, checkpoint, kind, temperature):
+    folder = {"thinks": thinker, "hosted": None, "plain": checkpoint()}[kind]
+    server.replies.append(reply("Verdict: yes", reasoning="Verdict: no?"))
+    (solution,) = judged([(PROBLEM, PROBLEM.solutions[0])], through(server, folder))
+    assert solution.correct
+    assert server.got[0][1]["temperature"] == temperature

@@ -9,6 +9,8 @@ from qkscore.items import Solution, SolutionsItem
 from qkscore.prompts import request_text
 
 JUDGING = Sampling(max_tokens=8192)  # room for a judge that thinks first
+# Greedy thinking tends to loop. These are the settings that Qwen3's and R1's makers give.
+THINKING = replace(JUDGING, temperature=0.6, top_p=0.95)
 JUDGED_CHARACTERS = 2000  # from the end of a solution
 
 
@@ -26,8 +28,9 @@ def judged(cases: Sequence[tuple[SolutionsItem, Solution]], judge: Generator) ->
         )
         for problem, solution in cases
     ]
+    sampling = JUDGING if judge.thinks is False else THINKING
     graded = []
-    for (_, solution), reply in zip(cases, judge(requests, JUDGING), strict=True):
+    for (_, solution), reply in zip(cases, judge(requests, sampling), strict=True):
         verdict = None if reply.truncated else stated_verdict(reply.text)
         graded.append(
             replace(
