@@ -29,7 +29,7 @@ def open_generator(model: Mapping[str, Any], store: Path | None = None) -> Gener
     It may have the checkpoint's exact `revision`, a `dtype`, and an `engine` or a `server`.
     """
     if "checkpoint" not in model:
-        return _through_server(model, model["id"], None, store)
+        return _through_server(model, model["id"], store)
     if "revision" in model:
         pinned = Checkpoint.pinned(model["checkpoint"], model["revision"], store)
     else:
@@ -39,10 +39,11 @@ def open_generator(model: Mapping[str, Any], store: Path | None = None) -> Gener
     from qkscore.models.loading import Model
 
     if "server" in model:
-        encoder = None
+        opening, thinks = None, None
         with suppress(QKScoreError):  # a judge may be a model that only its server can read
             encoder = Model(pinned, device="cpu").encoder
-        return _through_server(model, pinned, encoder, store)
+            opening, thinks = encoder.text([], chat=True), _thinks(encoder)
+        return _through_server(model, pinned, store, opening, thinks)
     loaded = Model(pinned, dtype=model.get("dtype", "auto"))
     backend = LocalBackend(loaded)
     if model.get("engine") == "vllm":
@@ -55,14 +56,13 @@ def open_generator(model: Mapping[str, Any], store: Path | None = None) -> Gener
 def _through_server(
     model: Mapping[str, Any],
     served: Checkpoint | str,
-    encoder: "Encoder | None",
     store: Path | None,
+    opening: str | None = None,
+    thinks: bool | None = None,
 ) -> Generator:
     from qkscore.generation.server import Server, ServerBackend
 
-    opening = encoder.text([], chat=True) if encoder else None
     backend = ServerBackend(Server(**model["server"]), served, opening)
-    thinks = _thinks(encoder) if encoder else None
     return Generator(model["name"], backend, store, thinks, backend.with_opening)
 
 

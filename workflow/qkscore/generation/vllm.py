@@ -22,6 +22,7 @@ from qkscore.generation.client import Client
 from qkscore.generation.local import LocalBackend
 from qkscore.generation.process import LOOPBACK, free_port, running
 from qkscore.models.devices import visible_gpus
+from qkscore.models.survey import rope_settings
 
 CONCURRENCY = 256
 RETRIES = 3
@@ -122,9 +123,8 @@ class VllmBackend(LocalBackend):
 
     def _length_for(self, longest: int) -> int:
         limit = self.model.context_length
-        rope = getattr(self.model.config.get_text_config(), "rope_parameters", None) or {}
-        if rope.get("rope_type") == "longrope":
-            limit = rope["original_max_position_embeddings"]
+        for rope in rope_settings(self.model.config.get_text_config(), "longrope"):
+            limit = min(limit, rope["original_max_position_embeddings"])
             if longest > limit:
                 raise QKScoreError(
                     f"a prompt and its reply may pass {limit:,} tokens, and vLLM would then use "
