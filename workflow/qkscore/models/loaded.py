@@ -36,6 +36,9 @@ class LoadedModel(Model):
     def _load_config(self) -> Any:
         return self._module.config
 
+    def _load_generation_config(self) -> dict[str, Any]:
+        return dict(self._module.generation_config.to_dict())
+
     def _load_encoder(self) -> Encoder:
         return Encoder(copy.deepcopy(self._tokenizer), self.config.get_text_config().vocab_size)
 

@@ -108,9 +108,12 @@ class Model:
     @cached_property
     def stop_tokens(self) -> set[int]:
         """Every end token that the checkpoint names anywhere."""
-        named = self.config, self.config.get_text_config(), self.encoder.tokenizer
-        given = [self.network.stop_tokens, *(getattr(one, "eos_token_id", None) for one in named)]
-        return {int(token) for tokens in given if tokens is not None for token in np.ravel(tokens)}
+        text_config = self.config.get_text_config()
+        named = self.config, text_config, self.encoder.tokenizer
+        given = [getattr(one, "eos_token_id", None) for one in named]
+        given.append(self._load_generation_config().get("eos_token_id"))
+        stops = {int(token) for tokens in given if tokens is not None for token in np.ravel(tokens)}
+        return {token for token in stops if 0 <= token < text_config.vocab_size}
 
     def repays_compiling(self, tokens: float) -> bool:
         network = self.network
@@ -129,6 +132,10 @@ class Model:
             folder, trust_remote_code=False, return_dict=True
         )
 
+    def _load_generation_config(self) -> dict[str, Any]:
+        path = self.checkpoint.folder / "generation_config.json"
+        return dict(read_json(path)) if path.is_file() else {}
+
     def _load_encoder(self) -> Encoder:
         folder = self.checkpoint.tokenizer_folder
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
@@ -138,9 +145,8 @@ class Model:
         spread = self.device == "cuda" and torch.cuda.device_count() > 1
         device = "auto" if spread else self.device
         config = copy.deepcopy(self.config)
-        return load_weights(
-            self.checkpoint.folder, self.checkpoint.adapter, config, self.dtype, device
-        )
+        with self.checkpoint.base_weights() as folder:
+            return load_weights(folder, self.checkpoint.adapter, config, self.dtype, device)
 
     def _may_repack(self) -> bool:
         """Adapters and quantised layers, like recurrent ones, may read weights directly."""

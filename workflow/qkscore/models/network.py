@@ -25,7 +25,6 @@ class Network:
         self.decoder: nn.Module = module.get_submodule(heads.decoder)
         self.blocks: list[nn.Module] = [module.get_submodule(layer.block) for layer in heads.layers]
         self.devices = [next(block.parameters(), embeddings).device for block in self.blocks]
-        self.stop_tokens = module.generation_config.eos_token_id
         self.taps = Taps(module, heads)
         self._softmaxes = [
             Softmax(index, layer.scale, layer.window, layer.softcap, self._weight(layer.sinks))
