@@ -6,10 +6,15 @@ import shlex
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 from qkscore import cli
 
-SNAKEMAKE = [sys.executable, "-m", "snakemake"]
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores=2"]
+ONE_PROCESS = [
+    *(sys.executable, str(Path(__file__).with_name("one_process.py"))),
+    *("--cores=1", "--scheduler=greedy"),
+]
 
 
 def environment(**changes):
@@ -17,9 +22,9 @@ def environment(**changes):
     return {name: value for name, value in os.environ.items() if name != "QKSCORE_STORE"} | changes
 
 
-def snakemake(folder, *arguments, check=True, **variables):
+def snakemake(folder, *arguments, check=True, program=ONE_PROCESS, **variables):
     done = subprocess.run(
-        [*SNAKEMAKE, *arguments, "--cores", "2"],
+        [*program, *arguments],
         cwd=folder,
         env=environment(**variables),
         text=True,

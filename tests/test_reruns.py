@@ -1,17 +1,19 @@
 """A small study's life: it is moved, broken, mended and edited, and loses nothing."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from qkscore import Scores
-from qkscore.files import as_yaml, write_jsonl
+from qkscore.files import as_yaml, write_json, write_jsonl
 from qkscore.scaffold import init
-from studies import commands, edited, environment, planned, snakemake
+from studies import SNAKEMAKE, commands, edited, environment, planned, snakemake
 
 CONFIG = {
     "study": "s",
@@ -44,17 +46,18 @@ def contents(folder):
 
 
 def test_a_moved_study_carries_on_and_a_pasted_command_uses_its_store(study, tmp_path):
-    snakemake(study, "results/s/models/m.json", "results/s/items/own")
+    snakemake(study, "results/s/models/m.json", "results/s/items/own", program=SNAKEMAKE)
     study = study.rename(tmp_path / "after")
     write_own(study, 12)
-    assert planned(study, SCORES) == {"items own", "extract m own"}
+    printed = commands(study, SCORES)
+    assert [re.search(r"qkscore (\w+)", command)[1] for command in printed] == ["items", "extract"]
 
     variables = environment(
         PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         XDG_CACHE_HOME=str(tmp_path / "cache"),
     )
     (study / "results/s/logs/extract/m").mkdir(parents=True)
-    pasted = "\n".join(sorted(commands(study, SCORES), key=lambda text: "extract" in text))
+    pasted = "\n".join(printed)
     subprocess.run(["bash", "-eo", "pipefail", "-c", pasted], cwd=study, env=variables, check=True)
     assert len(Scores.load(study / SCORES / "all.paper.npz")) == 12
     assert contents(study / ".store/scores")
@@ -69,6 +72,40 @@ def test_a_failed_rerun_loses_no_generations(study):
     snakemake(study, GENERATIONS)
     assert contents(study / GENERATIONS) == written
     assert contents(study / ".store/generations") == stored != {}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("own.jsonl", "{", "["),
+        ("workflow/rules/data.smk", "{output.splits:q}", "{output.splits:q}.elsewhere"),
+    ],
+    ids=["an error", "a missing output"],
+)
+def test_a_job_that_failed_is_still_due(study, file, old, new):
+    cues, options = "results/s/cues/m/own.json", "--latency-wait=0"
+    snakemake(study, "results/s/items/own")
+    write_json(study / cues, {})  # any later result, made from the earlier items
+    with edited(study / file, old, new):
+        snakemake(study, "results/s/items/own", options, check=False)
+        assert "items own" in planned(study, cues)
+
+
+def test_results_without_their_record_are_refused_until_they_are_trusted(study):
+    target, results = "results/s/splits/own.json", study / "results/s"
+    snakemake(study, target)
+    backup = shutil.copytree(results, study / "backup")
+    write_own(study, 12)
+    snakemake(study, target)
+    shutil.copytree(backup, results, dirs_exist_ok=True)
+    assert "delete results/s/last_run.txt" in snakemake(study, target, check=False)
+    shutil.rmtree(study / ".snakemake")
+    assert "delete results/s/last_run.txt" in snakemake(study, target, check=False)
+
+    (results / "last_run.txt").unlink()
+    snakemake(study, target, "--forceall", "--touch")
+    with edited(study / "own.jsonl", "Odd", "Even"):
+        assert planned(study, target) == {"items own"}
 
 
 def test_a_job_writes_where_its_rule_says(study):
@@ -87,11 +124,12 @@ def test_a_job_writes_where_its_rule_says(study):
 def test_sizes_need_no_model_and_a_removed_dataset_leaves_no_table(study):
     tables = study / "paper_tables/s"
     shutil.rmtree(study / "m")
+    os.utime(study / "own.jsonl", (0, time.time() + 3600))  # as from a zip of another time zone
     for path in (tables / "choice_gone.tex", study / "results/s/report/choice_gone.html"):
         path.parent.mkdir(parents=True)
         path.write_text("of a dataset that the config had")
     (tables / "choice_notes.tex").write_text("the user's own")
-    snakemake(study, "dataset_sizes")
+    snakemake(study, "dataset_sizes", program=SNAKEMAKE)
     assert "own,all,paper,10,4,6," in (tables / "dataset_sizes.csv").read_text()
     assert {path.stem for path in tables.iterdir()} == {"dataset_sizes", "choice_notes"}
     assert (study / "results/s/outdated/choice_gone.tex").is_file()

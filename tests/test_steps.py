@@ -12,7 +12,7 @@ from qkscore.files import as_yaml, read_json, write_json, write_jsonl
 from qkscore.generation.local import LocalBackend
 from qkscore.models import checkpoints, extraction
 from qkscore.models.forward import ForwardPass
-from qkscore.study.revisions import Revisions
+from qkscore.study.revisions import adopt_pin
 from studies import qkscore
 
 
@@ -121,10 +121,17 @@ class TestPins:
         assert [self.pin(), self.pin("v2"), self.pin(self.NEW)] == [self.OLD, "c" * 40, self.NEW]
         assert self.pin(model="org/other") == self.NEW
 
+    def test_the_base_of_an_adapter_stays_too(self):
+        write_json(Path("m/adapter_config.json"), {"base_model_name_or_path": "org/m"})
+        first = self.pin(model="m")
+        self.branches[None] = self.NEW
+        assert self.pin(model="m") == first
+        assert first.endswith(f"+{self.OLD}")
+
     def test_the_pin_of_an_earlier_release_stays_too(self):
         write_json(Path("pin.json"), {"model": "org/m", "revision": self.OLD})
         self.branches[None] = self.NEW
-        Revisions(Path("known.json")).adopt(Path("pin.json"), None)
+        adopt_pin(Path("known.json"), Path("pin.json"), None)
         assert self.pin() == self.OLD
 
     def test_a_folder_that_changed_after_its_pin_is_refused(self):

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from qkscore import QKScoreError
+from qkscore import QKScoreError, hashing
 from qkscore.datasets.sources import SOURCES, Source
-from qkscore.files import PROJECT, read_yaml
+from qkscore.files import PROJECT, read_yaml, write_json
 from qkscore.models.devices import claim_gpus
 from qkscore.study.catalogue import KINDS, tables_of
 from qkscore.study.checks import checked_study
@@ -53,9 +53,11 @@ def test_the_paper_study_has_the_papers_models():
         ({"datasets": {"a b;c": {}}}, "must be letters, digits"),
         ({"datasets": {"follio": {}}}, "unknown source 'follio'; did you mean 'folio'"),
         ({"datasets": {"mine": {"path": "a.csv"}}}, "'task' is needed"),
+        ({"datasets": {"mine": {"path": "gone.csv", "task": "logic"}}}, "mine: gone.csv: no such"),
         ({"datasets": {"folio": {"samples": 2}}}, "only for solutions"),
         ({"datasets": {"gsm8k": {"judge": "nobody"}}}, "unknown model 'nobody'"),
         ({"models": [{"id": "a/m"}, {"id": "b/m"}]}, "two models have this name"),
+        ({"models": [{"id": "a b"}, {"id": "a&b"}]}, "this name in paths, a_b"),
         ({"models": [{"id": "m", "name": "=1+1"}]}, "starts with a letter or digit"),
         (
             {"models": [{"id": "m", "datasets": ["prontoqa/composed-9"]}]},
@@ -99,6 +101,28 @@ def test_a_name_given_twice_is_refused(tmp_path, text):
     (tmp_path / "config").write_text(text)
     with pytest.raises(QKScoreError, match=r"config: .*line 3 gives the key 'folio' a second time"):
         checked_study(SMALL, [tmp_path / "config"])
+
+
+def test_a_model_folder_that_cannot_be_read_is_refused_before_planning(tmp_path):
+    write_json(tmp_path / "adapter_config.json", {})
+    with pytest.raises(QKScoreError, match="names no other model"):
+        checked_study(SMALL | {"models": [{"id": str(tmp_path)}]})
+
+
+@pytest.mark.parametrize(
+    "line", ["import qkscore.mine.helper", "from . import helper", "from ..mine.helper import SIZE"]
+)
+def test_a_fingerprint_follows_every_form_of_import(tmp_path, monkeypatch, line):
+    def of(size):
+        package = tmp_path / str(size)
+        (package / "mine").mkdir(parents=True)
+        (package / "mine/step.py").write_text(line)
+        (package / "mine/helper.py").write_text(f"SIZE = {size}")
+        monkeypatch.setattr(hashing, "PACKAGE", package)
+        return hashing.fingerprint.__wrapped__("mine.step")
+
+    monkeypatch.setattr(hashing, "_module_file", hashing._module_file.__wrapped__)
+    assert of(1) != of(2)
 
 
 def test_resources_grow_on_retry_and_threads_are_shared_among_gpus():

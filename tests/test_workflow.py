@@ -27,6 +27,7 @@ pytestmark = pytest.mark.xdist_group("workflow")
 MODEL = "my_model&v2 100%"
 SLUG = "my_model_v2_100_"
 SECRET = "unpublishable"
+SIZES = "calibration: {}\n    evaluation: {}"
 CONFIG = {
     "study": "tiny",
     "data_dir": "data",
@@ -103,10 +104,9 @@ def table(study, name):
     return pd.read_csv(study / f"paper_tables/tiny/{name}.csv")
 
 
-def test_every_kind_is_made_and_a_second_run_does_nothing(study):
+def test_every_kind_is_made(study):
     made = {path.stem for path in (study / "paper_tables/tiny").glob("*.csv")}
     assert made == set(KINDS) - {"choice"} | {"choice_categories"}
-    assert "Nothing to be done" in snakemake(study)
 
 
 def test_a_cell_equals_a_count_made_from_the_scores(study):
@@ -178,16 +178,12 @@ def test_every_table_compiles_with_names_escaped_once(study, tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new"),
-    [
-        ("resources/tables/logic_distractors.tex.j2", "Accuracy", "Hit rate"),
-        ("workflow/qkscore/tables/logic_distractors.py", '["distractors"]', '["composed"]'),
-    ],
-)
-def test_editing_a_table_rebuilds_it_alone(study, file, old, new):
-    with edited(study / file, old, new):
-        assert planned(study) == {"logic_distractors"}
+def test_editing_a_template_or_a_module_rebuilds_its_table_alone(study):
+    with (
+        edited(study / "resources/tables/logic_distractors.tex.j2", "", "% Edited.\n"),
+        edited(study / "workflow/qkscore/tables/verification.py", "", "EDITED = 1\n"),
+    ):
+        assert planned(study) == {"logic_distractors", "verification"}
 
 
 def jobs_of(rule, jobs):
@@ -201,6 +197,7 @@ def jobs_of(rule, jobs):
             "claims": ("my {claims}.csv", "odd", "even"),
             "hle_open": ("data/hle/test.jsonl", "0?", "9?"),
             "mine": ("mine.jsonl", "It is 0", "It is 7"),
+            "prontoqa": ("config/config.yaml", SIZES.format(20, 24), SIZES.format(24, 20)),
         },
         {
             "claims": ("my {prompt}.yaml", "Use", "Read"),
@@ -208,19 +205,14 @@ def jobs_of(rule, jobs):
             "categories": ("resources/prompts/letters.yaml", "Think logically", "Think"),
         },
     ],
-    ids=["data", "prompts"],
+    ids=["data and swapped sizes", "prompts"],
 )
 def test_a_file_replaced_by_an_older_one_rescores_what_it_shapes(study, edits):
     with ExitStack() as stack:
         for file, old, new in edits.values():
             stack.enter_context(edited(study / file, old, new))
-        assert jobs_of("extract", planned(study)) == {f"{SLUG} {dataset}" for dataset in edits}
-
-
-def test_swapping_two_sizes_is_noticed(study):
-    sizes = "calibration: {}\n    evaluation: {}"
-    with edited(study / "config/config.yaml", sizes.format(20, 24), sizes.format(24, 20)):
-        assert jobs_of("items", planned(study)) == {"prontoqa"}
+        rescored = jobs_of("extract", planned(study)) - {"base prontoqa"}
+    assert rescored == {f"{SLUG} {dataset}" for dataset in edits}
 
 
 def test_older_weights_rescore_every_dataset_of_their_model(study):
@@ -236,7 +228,7 @@ def test_older_weights_rescore_every_dataset_of_their_model(study):
 
 
 def test_the_extraction_code_rescores_all_and_moves_no_pin(study):
-    with edited(study / "workflow/qkscore/models/checkpoints.py", "\n", "\nEDITED = 1\n"):
+    with edited(study / "workflow/qkscore/models/checkpoints.py", "", "EDITED = 1\n"):
         jobs = planned(study)
     assert len(jobs_of("extract", jobs)) == 7
     assert not jobs_of("pin_model", jobs)
@@ -254,14 +246,6 @@ def test_what_changes_no_result_reruns_nothing(study):
     ):
         os.utime(study / "mine.jsonl")
         assert planned(study, QKSCORE_STORE="elsewhere") == set()
-
-
-def test_a_data_file_that_has_gone_is_an_error(study):
-    gone = (study / "mine.jsonl").rename(study / "gone.jsonl")
-    try:
-        assert "datasets.mine: mine.jsonl: no such file" in snakemake(study, check=False)
-    finally:
-        gone.rename(study / "mine.jsonl")
 
 
 def test_commands_have_no_json_and_use_the_files_that_their_rules_name(study):
@@ -295,7 +279,7 @@ def test_shards_are_gathered_after_a_run_was_killed(study):
     (study / "shared.json").write_text(json.dumps(config))
     arguments = "results/shared/scores/base/prontoqa", "--configfile", "shared.json"
     store = {"QKSCORE_STORE": "empty"}  # in the study's own, every score is there already
-    command = [*SNAKEMAKE, *arguments, "--cores", "2"]
+    command = [*SNAKEMAKE, *arguments]
     with subprocess.Popen(
         command, cwd=study, env=environment(**store), start_new_session=True
     ) as run:
@@ -317,18 +301,28 @@ def test_shards_are_gathered_after_a_run_was_killed(study):
     np.testing.assert_allclose(first, second, atol=1e-4)
 
 
+def unpack(study, folder):
+    with tarfile.open(study / "results/tiny/archive.tar.gz") as archive:
+        archive.extractall(folder, filter="data")
+
+
 def test_the_archive_has_no_private_text_and_rebuilds_tables_without_torch(study, tmp_path):
     init(tmp_path)
-    with tarfile.open(study / "results/tiny/archive.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(study, tmp_path)
     for path in filter(lambda path: path.is_file(), (tmp_path / "results").rglob("*")):
         assert not any(SECRET.encode(code) in path.read_bytes() for code in ("utf-8", "utf-32-le"))
     (tmp_path / "workflow/torch.py").write_text("raise ImportError('there is no torch here')")
-    snakemake(tmp_path, "--configfile", "results/tiny/archived.yaml")
+    archived = "--configfile", "results/tiny/archived.yaml"
+    snakemake(tmp_path, *archived)
     for path in (study / "paper_tables/tiny").iterdir():
         assert (tmp_path / "paper_tables/tiny" / path.name).read_bytes() == path.read_bytes(), (
             path.name
         )
+
+    assert not planned(tmp_path, *archived)
+    unpack(study, tmp_path)  # as a later archive would be, with dates older than the tables'
+    assert len(jobs_of("heads", planned(tmp_path, *archived))) == 7
+    assert (tmp_path / "results/tiny/last_run.txt").is_file()
 
 
 def test_the_report_has_every_result(study):
@@ -346,6 +340,12 @@ def test_the_paper_study_dry_runs_and_inherits_no_model(study):
 def test_a_misspelt_key_gets_a_short_message(study):
     output = snakemake(study, "--config", "sede=1", check=False)
     assert "unknown key 'sede'; did you mean 'seed'?" in output
+    assert "Traceback" not in output
+
+
+def test_a_target_with_a_misspelt_model_gets_no_traceback(study):
+    output = snakemake(study, "results/tiny/scores/bass/prontoqa", check=False)
+    assert "No rule to produce" in output
     assert "Traceback" not in output
 
 

@@ -13,7 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 from qkscore import __version__, steps
 from qkscore.errors import QKScoreError, located
 from qkscore.files import check_outputs
-from qkscore.steps import extract, grade
+from qkscore.steps import Dtype, ModelName, Revision, Tap, extract, grade
 
 STEPS = [module.name for module in pkgutil.iter_modules(steps.__path__)]
 
@@ -28,15 +28,16 @@ class _Step(TyperCommand):
         valued = [option for option in self.params if not getattr(option, "is_flag", False)]
         options = {name: option for option in valued for name in option.opts}
         spread: list[str] = []
-        waiting: list[str] = []  # the option that the next word belongs to
+        owner = None  # the option that the next word belongs to
         for word in args:
-            if word.startswith("--"):
-                waiting = [word] if word in options else []
-                spread += [] if waiting else [word]
+            if word in options:
+                owner = word
+            elif owner and not word.startswith("--"):
+                spread += [owner, word]
+                owner = owner if options[owner].multiple else None
             else:
-                spread += [*waiting, word]
-                if waiting and not options[waiting[0]].multiple:
-                    waiting = []
+                spread.append(word)
+                owner = None
         return super().parse_args(ctx, spread)
 
 
@@ -80,10 +81,10 @@ def _top(
 
 @app.command()
 def check(
-    model: Annotated[str, typer.Option(help="A Hub id or a checkpoint folder.")],
-    revision: Annotated[str | None, typer.Option(help="A branch, tag or commit.")] = None,
-    dtype: Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")] = "auto",
-    tap: Annotated[str, typer.Option(help="projection or normed.")] = "projection",
+    model: ModelName,
+    revision: Revision = None,
+    dtype: Dtype = "auto",
+    tap: Tap = "projection",
     fuse: Annotated[
         bool, typer.Option("--compile", help="Also try the compiled paths of long jobs.")
     ] = False,

@@ -5,7 +5,9 @@ import hashlib
 import json
 import random
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
+from typing import NamedTuple
 
 from qkscore.files import PACKAGE
 
@@ -30,50 +32,47 @@ def file_hash(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def source_files(*modules: str) -> list[Path]:
-    """The files of these modules of the package, and of all that they import from it."""
-    found: set[Path] = set()
+@cache
+def fingerprint(*modules: str, within: str = "") -> str:
+    """Changes with what these modules of the package do, and with what those that they import do.
+
+    Comments, docstrings and layout do not count, nor do modules outside the subpackage `within`.
+    """
+    found: dict[Path, str] = {}
     pending = [f"qkscore.{module}" for module in modules]
     while pending:
         path = _module_file(pending.pop())
         if path and path not in found:
-            found.add(path)
-            pending += _imports(path)
-    return sorted(found)
+            found[path] = _parsed(path).code
+            pending += _parsed(path).imports
+    return digest([found[path] for path in sorted(found) if path.is_relative_to(PACKAGE / within)])
+
+
+class _Module(NamedTuple):
+    code: str  # without comments and docstrings
+    imports: list[str]
 
 
 @cache
-def fingerprint(*modules: str, within: str = "") -> str:
-    """Changes with what these modules do, and with what those that they import do.
-
-    Comments, docstrings and layout do not count, nor do modules outside the subpackage `within`.
-    """
-    files = [path for path in source_files(*modules) if path.is_relative_to(PACKAGE / within)]
-    return digest([_without_docstrings(path) for path in files])
-
-
-@cache
-def _without_docstrings(path: Path) -> str:
-    tree = ast.parse(path.read_bytes())
+def _parsed(path: Path) -> _Module:
+    tree, imports = ast.parse(path.read_bytes(), path), []
+    package = ".".join(["qkscore", *path.parent.relative_to(PACKAGE).parts])
     for node in ast.walk(tree):
-        documented = ast.Module | ast.ClassDef | ast.FunctionDef
-        if isinstance(node, documented) and ast.get_docstring(node) is not None:
-            del node.body[0]
-    return ast.unparse(tree)
+        match node:
+            case ast.Import():
+                imports += [alias.name for alias in node.names]
+            case ast.ImportFrom():
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                imports += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+            case ast.Module() | ast.ClassDef() | ast.FunctionDef() if ast.get_docstring(node):
+                del node.body[0]
+    return _Module(ast.unparse(tree), imports)
 
 
+@cache
 def _module_file(name: str) -> Path | None:
     top, *parts = name.split(".")
     if top != "qkscore" or not parts:
         return None
     base = PACKAGE.joinpath(*parts)
     return next((p for p in (base.with_suffix(".py"), base / "__init__.py") if p.is_file()), None)
-
-
-@cache
-def _imports(path: Path) -> list[str]:
-    names = []
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return names

@@ -25,8 +25,9 @@ rule archive:
     conda:
         ANALYSIS_ENV
     params:
+        last_run=str(RESULTS / LAST_RUN),  # shows if it is unpacked over a later state of the study
         code=fingerprint("steps.archive"),
     shell:
         "qkscore archive --config {input.config:q} --members {input.models:q} {input.splits:q} "
         "{input.settled:q} {input.generations:q} {input.scores:q} {input.cues:q} "
-        "{input.ablations:q} --out {output.archive:q} 2>&1 | tee {log:q}"
+        "{input.ablations:q} {params.last_run:q} --out {output.archive:q} 2>&1 | tee {log:q}"

@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -10,24 +11,28 @@ sys.path.insert(0, PACKAGE_HOME)
 
 from qkscore.errors import QKScoreError
 from qkscore.files import PROJECT, RESOURCES, as_yaml, read_json, write_text
-from qkscore.hashing import content, fingerprint
+from qkscore.hashing import content, digest, fingerprint
 from qkscore.models.checkpoints import folder_stamp
 from qkscore.models.devices import visible_gpus
 from qkscore.prompts import prompt_file, request_templates
 from qkscore.store import default_root
 from qkscore.study.catalogue import set_aside, tables_of
 from qkscore.study.checks import checked_study
-from qkscore.study.lock import lock_study
 from qkscore.study.resources import local_threads, request
-from qkscore.study.revisions import Revisions
+from qkscore.study.revisions import adopt_pin
+from qkscore.study.runs import LAST_RUN, check_recorded, lock, mark_run, record_no_failed_job
 from qkscore.study.wiring import Setting, as_input
 from qkscore.tasks import TASKS, VIEWS
 
 try:
     STUDY = checked_study(config, workflow.configfiles)
     TABLES = tables_of(STUDY)
-except QKScoreError as error:
+except (QKScoreError, OSError) as error:
     sys.exit(f"error in the config: {error}")
+
+RESULTS = Path("results", STUDY.name)
+if workflow.is_main_process and not STUDY.archived:
+    check_recorded(RESULTS)
 
 # The executor is not known yet, but every remote one needs --jobs, and locally that means --cores.
 ON_CLUSTER = workflow.resource_settings.nodes is not None or workflow.remote_exec
@@ -51,8 +56,8 @@ shell.prefix(
 
 wildcard_constraints:
     study=STUDY.name,
-    model="[^/]+",
-    dataset="[^/.]+",
+    model="|".join(map(re.escape, STUDY.models)),
+    dataset="|".join(STUDY.datasets),
     shard=r"\d+-of-\d+",
 
 
@@ -185,7 +190,7 @@ def local_rows(wildcards):
 
 def weights_stamp(wildcards):
     """Planning reads no weights. The job hashes them, and their hash is the revision."""
-    folder = Path(model_of(wildcards).entry["id"]).expanduser()
+    folder = model_of(wildcards).folder
     return folder_stamp(folder) if folder.is_dir() else None
 
 
@@ -198,8 +203,13 @@ def write_generator(settings, pin, path):
 
 def adopt_pins():
     for slug, model in STUDY.models.items():
-        known = Revisions(Path(f"results/{STUDY.name}/revisions/{slug}.json"))
-        known.adopt(Path(f"results/{STUDY.name}/models/{slug}.json"), model.entry.get("revision"))
+        known, pin = (RESULTS / folder / f"{slug}.json" for folder in ("revisions", "models"))
+        adopt_pin(known, pin, model.entry.get("revision"))
+
+
+def unpacking():
+    """Changes whenever an archive is unpacked, although its files keep their old dates."""
+    return digest(sorted(path.stat().st_ctime_ns for path in RESULTS.glob("scores/*/*/*.npz")))
 
 
 # Resources and shards

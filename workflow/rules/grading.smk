@@ -18,11 +18,12 @@ rule grade:
         dataset=datasets_where(lambda data: "judge" not in data.entry),
     conda:
         ANALYSIS_ENV
+    threads: 4
     params:
         code=fingerprint("steps.grade"),
     shell:
         "qkscore grade --items {input.solutions:q}/all.paper.jsonl --out {output.labelled:q} "
-        "2>&1 | tee {log:q}"
+        "--cores {threads} 2>&1 | tee {log:q}"
 
 
 rule judge:

@@ -20,14 +20,16 @@ _QUICK = re.compile(r"[-$\d.,/ ]{1,50}")  # no power or function, so no need of 
 class Answers:
     """The values of some spans. One that takes over `timeout` seconds to evaluate has none."""
 
-    def __init__(self, spans: Iterable[str], timeout: float = TIMEOUT_S) -> None:
+    def __init__(
+        self, spans: Iterable[str], timeout: float = TIMEOUT_S, cores: int | None = None
+    ) -> None:
         distinct = dict.fromkeys(spans)
         parser()  # before forking, so that it is built once
         self._values: dict[str, Value | None] = {
             span: parse(span) for span in distinct if _QUICK.fullmatch(span)
         }
         slow = [span for span in distinct if span not in self._values]
-        values = map_with_limit(parse, slow, timeout, "Reading answers")
+        values = map_with_limit(parse, slow, timeout, "Reading answers", cores)
         self._values.update(zip(slow, values, strict=True))
 
     def same(self, reference: str, answer: str) -> bool | None:

@@ -20,12 +20,13 @@ def grade(
     judge: Generator | None = None,
     regrade: bool = False,
     timeout: float = TIMEOUT_S,
+    cores: int | None = None,
 ) -> list[SolutionsItem]:
     """Fill in each solution's `correct`. Labels that are there already stay, unless `regrade`."""
     problems = [_with_finals(problem, regrade) for problem in read_items(items, "solutions")]
     references = [reference_answer(problem.answer or "") for problem in problems]
     finals = [s.final for problem in problems for s in problem.solutions if s.final]
-    answers = Answers(finals if judge else [*references, *finals], timeout)
+    answers = Answers(finals if judge else [*references, *finals], timeout, cores)
     if judge:
         labelled = _by_judge(problems, judge)
     else:

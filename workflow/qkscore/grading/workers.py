@@ -17,7 +17,11 @@ _INPUTS_PER_WORKER = 20  # fewer don't pay for starting one
 
 
 def map_with_limit(
-    function: Callable[[str], Result], inputs: Sequence[str], seconds: float, description: str
+    function: Callable[[str], Result],
+    inputs: Sequence[str],
+    seconds: float,
+    description: str,
+    cores: int | None = None,
 ) -> list[Result | None]:
     """The function's results, with None where it took more than `seconds` of CPU time.
 
@@ -25,8 +29,8 @@ def map_with_limit(
     """
     if not inputs:
         return []
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = min(cores or 1, 1 + len(inputs) // _INPUTS_PER_WORKER)
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = min(cores or available or 1, 1 + len(inputs) // _INPUTS_PER_WORKER)
     context: Any = multiprocessing.get_context("fork")
     pool = ProcessPool(workers, initializer=_follow, initargs=[os.getpid()], context=context)
     results: list[Result | None] = []

@@ -28,6 +28,10 @@ T = TypeVar("T")
 Option = Annotated[T, typer.Option()]
 SETS = typer.Option(parser=SetName.parse, metavar="SETUP.VIEW")
 Sets = Annotated[list[SetName], SETS]
+ModelName = Annotated[str, typer.Option(help="A Hub id or a checkpoint folder.")]
+Revision = Annotated[str | None, typer.Option(help="A branch, tag or commit.")]
+Dtype = Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")]
+Tap = Annotated[str, typer.Option(help="projection, or normed for after a q/k norm.")]
 GeneratorFile = Annotated[Path, typer.Option(help="A YAML file that says which model writes.")]
 StoreFolder = Annotated[Path | None, typer.Option(help="Where finished model work is kept.")]
 Budget = Annotated[int, typer.Option(min=0, help="Tokens to a forward pass; 0 chooses.")]

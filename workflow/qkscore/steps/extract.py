@@ -5,25 +5,33 @@ import typer
 
 from qkscore.errors import QKScoreError
 from qkscore.files import check_outputs
-from qkscore.steps import SETS, Budget, Gpus, ShardOption, StoreFolder
+from qkscore.steps import (
+    SETS,
+    Budget,
+    Dtype,
+    Gpus,
+    ModelName,
+    Revision,
+    ShardOption,
+    StoreFolder,
+    Tap,
+)
 from qkscore.tasks import SetName
 
 T = TypeVar("T")
 
 
 def run(
-    model: Annotated[str, typer.Option(help="A Hub id or a checkpoint folder.")],
+    model: ModelName,
     task: Annotated[list[str], typer.Option(help="logic, choice or solutions.")],
     items: Annotated[list[Path], typer.Option(help="JSON Lines, JSON, CSV, TSV or Parquet.")],
     out: Annotated[list[Path], typer.Option(help="The .npz file to write.")],
     prompt: Annotated[
         list[str] | None, typer.Option(help="A prompt's name, or a YAML file.")
     ] = None,
-    revision: Annotated[str | None, typer.Option(help="A branch, tag or commit.")] = None,
-    dtype: Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")] = "auto",
-    tap: Annotated[
-        str, typer.Option(help="projection, or normed for after a q/k norm.")
-    ] = "projection",
+    revision: Revision = None,
+    dtype: Dtype = "auto",
+    tap: Tap = "projection",
     sets: Annotated[list[SetName] | None, SETS] = None,
     budget: Budget = 0,
     gpus: Gpus = None,

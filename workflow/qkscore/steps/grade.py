@@ -16,6 +16,7 @@ def run(
         bool, typer.Option("--regrade", help="Replace the labels that are there.")
     ] = False,
     timeout: Annotated[float, typer.Option(min=0.1, help="CPU seconds for one answer.")] = 5.0,
+    cores: Annotated[int | None, typer.Option(min=1, help="Use at most this many.")] = None,
 ) -> None:
     """Fill in each solution's "correct"."""
     from qkscore.generation.backends import open_generator
@@ -24,7 +25,7 @@ def run(
 
     check_outputs([out], [items])
     generator = open_generator({"name": judge, "checkpoint": judge}) if judge else None
-    problems = grade(items, judge=generator, regrade=regrade, timeout=timeout)
+    problems = grade(items, judge=generator, regrade=regrade, timeout=timeout, cores=cores)
     write_items(out, problems)
     counts = Counter(
         "right" if s.correct else "wrong" if s.status == "answered" else s.status

@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator
 
 from qkscore.errors import QKScoreError, located, unknown
 from qkscore.files import PROJECT, parse_yaml, read_text, read_yaml
+from qkscore.models.checkpoints import folder_stamp
 from qkscore.prompts import Prompt
 from qkscore.study.config import Study
 
@@ -23,6 +24,9 @@ def checked_study(config: Mapping[str, Any], files: Iterable[str | Path] = ()) -
             Prompt.load(dataset.task, dataset.prompt)
             if dataset.path and not study.archived and not dataset.path.is_file():
                 raise QKScoreError(f"{dataset.path}: no such file")
+    for model in study.models.values():
+        if model.folder.is_dir() and not study.archived:
+            folder_stamp(model.folder)
     return study
 
 
@@ -40,7 +44,9 @@ def _check_schema(config: Mapping[str, Any]) -> None:
                 "key", str(next(key for key in fault.instance if key not in known)), known
             )
         if fault.validator in ("pattern", "anyOf"):
-            is_name = "propertyNames" in fault.schema_path  # values may be secrets; names are not
-            raise QKScoreError(f"{fault.instance!r} " * is_name + fault.schema["description"])
-        needs_quotes = fault.validator == "type" and fault.validator_value == "string"
-        raise QKScoreError(fault.message + "; put it in quotes" * needs_quotes)
+            # A name is quoted. A value is not, since it may be a secret.
+            name = f"{fault.instance!r} " if "propertyNames" in fault.schema_path else ""
+            raise QKScoreError(name + fault.schema["description"])
+        if fault.validator == "type" and fault.validator_value == "string":
+            raise QKScoreError(f"{fault.message}; put it in quotes")
+        raise QKScoreError(fault.message)

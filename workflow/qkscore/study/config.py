@@ -36,7 +36,9 @@ class Study:
         for model in map(ModelEntry, config["models"]):
             with located(f"model {model.name}"):
                 if model.slug in self.models:
-                    raise QKScoreError("two models have this name; give one a 'name' of its own")
+                    raise QKScoreError(
+                        f"two models have this name in paths, {model.slug}; give one another 'name'"
+                    )
                 self.models[model.slug] = model
                 self._setups[model.slug] = self.select(model.entry.get("datasets", self.datasets))
         for dataset in self.datasets.values():

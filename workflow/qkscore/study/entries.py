@@ -10,17 +10,18 @@ from qkscore.errors import QKScoreError, check_names
 from qkscore.tasks import TASKS, VIEWS, WHOLE, SetName
 
 # Dataset keys that make sense only for some tasks or sources.
-_SAMPLING = ("samples", "chain_of_thought", "max_tokens", "temperature", "top_p")
+_OWN_DATA = ("task", "columns", "answer_format", "archive_text")
+_SAMPLING = ("samples", "chain_of_thought", "temperature", "top_p")
 _ONLY_FOR = {
     "reasoning": {"choice"},
     "evaluation_composed": {"prontoqa"},
     "per_scheme": {"multi_logieval_extended"},
     "option_writer": {"hle_quarter"},
+    "max_tokens": {"solutions", "hle_quarter"},
     "path": {"file"},
     "hub": {"hub"},
-    **{key: {"file", "hub"} for key in ("task", "columns", "answer_format", "archive_text")},
+    **{key: {"file", "hub"} for key in _OWN_DATA},
     **{key: {"solutions"} for key in (*_SAMPLING, "judge", "verified", "threshold_solutions")},
-    "max_tokens": {"solutions", "hle_quarter"},
 }
 _NEEDED = {"file": ("path", "task"), "hub": ("hub", "task"), "hle_quarter": ("option_writer",)}
 
@@ -30,6 +31,7 @@ class ModelEntry:
         self.entry = entry
         self.name: str = entry.get("name") or re.sub(r"^\W+", "", Path(entry["id"]).name) or "model"
         self.slug = re.sub(r"[^A-Za-z0-9._-]", "_", self.name)  # in paths
+        self.folder = Path(entry["id"]).expanduser()  # a Hub id is none
         writing = {key: entry[key] for key in ("id", "dtype", "server") if key in entry}
         self.generator = {"name": self.name} | writing  # its settings for `open_generator`
         # One that only writes, through a server that runs already, needs no files.

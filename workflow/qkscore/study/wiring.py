@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -32,14 +33,15 @@ class Setting(list[Any]):
 def as_input(path: Path) -> str:
     """Relative where it can be, so that moving a study's folder reruns nothing.
 
-    Snakemake takes braces for wildcards and has no escape, so such a path is reached by a link.
+    A file is reached by a link if its path has braces, which Snakemake takes for wildcards, or if
+    it is dated in the future, for which Snakemake fails any job that reads it.
     """
     if path.is_relative_to(Path.cwd()):
         path = path.relative_to(Path.cwd())
-    if not re.search("[{}]", str(path)):
-        return str(path)
     link = LINKS / digest(str(path))[:8] / path.name.replace("{", "(").replace("}", ")")
-    if not link.is_symlink():
+    unusable = re.search("[{}]", str(path)) or path.stat().st_mtime > time.time()
+    if unusable and not link.is_symlink():
         link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(os.path.relpath(path, link.parent.resolve()))
-    return str(link)
+        target = path if path.is_absolute() else os.path.relpath(path, link.parent.resolve())
+        link.symlink_to(target)
+    return str(link if link.is_symlink() else path)
