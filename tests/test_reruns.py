@@ -13,6 +13,7 @@ import pytest
 from qkscore import Scores
 from qkscore.files import as_yaml, write_json, write_jsonl
 from qkscore.scaffold import init
+from qkscore.study.runs import check_recorded, mark_run
 from studies import SNAKEMAKE, commands, edited, environment, planned, snakemake
 
 CONFIG = {
@@ -74,38 +75,40 @@ def test_a_failed_rerun_loses_no_generations(study):
     assert contents(study / ".store/generations") == stored != {}
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new"),
-    [
+def test_a_job_that_fails_or_misses_an_output_is_still_due(study):
+    items, cues = "results/s/items/own", "results/s/cues/m/own.json"
+    snakemake(study, items)
+    write_json(study / cues, {})  # any later result, made from the earlier items
+    for file, old, new in (
         ("own.jsonl", "{", "["),
         ("workflow/rules/data.smk", "{output.splits:q}", "{output.splits:q}.elsewhere"),
-    ],
-    ids=["an error", "a missing output"],
-)
-def test_a_job_that_failed_is_still_due(study, file, old, new):
-    cues, options = "results/s/cues/m/own.json", "--latency-wait=0"
-    snakemake(study, "results/s/items/own")
-    write_json(study / cues, {})  # any later result, made from the earlier items
-    with edited(study / file, old, new):
-        snakemake(study, "results/s/items/own", options, check=False)
-        assert "items own" in planned(study, cues)
+    ):
+        with edited(study / file, old, new):
+            snakemake(study, items, "--latency-wait=0", check=False)
+            assert "items own" in planned(study, cues)
 
 
 def test_results_without_their_record_are_refused_until_they_are_trusted(study):
-    target, results = "results/s/splits/own.json", study / "results/s"
-    snakemake(study, target)
-    backup = shutil.copytree(results, study / "backup")
-    write_own(study, 12)
-    snakemake(study, target)
-    shutil.copytree(backup, results, dirs_exist_ok=True)
-    assert "delete results/s/last_run.txt" in snakemake(study, target, check=False)
+    splits, mark = "results/s/splits/own.json", "results/s/last_run.txt"
+    snakemake(study, splits)
     shutil.rmtree(study / ".snakemake")
-    assert "delete results/s/last_run.txt" in snakemake(study, target, check=False)
-
-    (results / "last_run.txt").unlink()
-    snakemake(study, target, "--forceall", "--touch")
+    assert f"delete {mark}" in snakemake(study, splits, check=False)
+    (study / mark).unlink()
+    snakemake(study, splits, "--forceall", "--touch")
     with edited(study / "own.jsonl", "Odd", "Even"):
-        assert planned(study, target) == {"items own"}
+        assert planned(study, splits) == {"items own"}
+
+
+def test_results_restored_from_an_earlier_run_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    results = Path("results/s")
+    mark_run(results)
+    shutil.copytree(results, "backup")
+    mark_run(results)
+    check_recorded(results)
+    shutil.copytree("backup", results, dirs_exist_ok=True)
+    with pytest.raises(SystemExit, match="a copy or a restore"):
+        check_recorded(results)
 
 
 def test_a_job_writes_where_its_rule_says(study):
