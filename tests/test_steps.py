@@ -3,6 +3,7 @@
 import os
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from qkscore import QKScoreError, Scores
 from qkscore.files import as_yaml, read_json, write_json, write_jsonl
 from qkscore.generation.local import LocalBackend
+from qkscore.grading import workers
 from qkscore.models import checkpoints, extraction
 from qkscore.models.forward import ForwardPass
 from qkscore.study.revisions import adopt_pin
@@ -160,3 +162,13 @@ def test_a_word_too_many_is_refused_rather_than_replacing_the_first():
     with pytest.raises(Exception, match="unexpected extra argument") as caught:
         qkscore("cues", "--items", "a", "b", "--sets", "a.b", "--task", "logic", "--out", "c")
     assert caught.value.exit_code == 2
+
+
+def test_grading_keeps_to_the_cores_that_it_is_given(monkeypatch):
+    pool = Mock(wraps=workers.ProcessPool)
+    monkeypatch.setattr(workers, "ProcessPool", pool)
+    monkeypatch.setattr(workers, "_INPUTS_PER_WORKER", 1)
+    solutions = [rf"\boxed{{2^{n}}}" for n in range(4)]
+    write_jsonl(Path("in.jsonl"), [{"problem": "2 + 2?", "answer": "4", "solutions": solutions}])
+    qkscore("grade", "--items", "in.jsonl", "--out", "out.jsonl", "--cores", 3)
+    assert pool.call_args.args == (3,)
