@@ -6,14 +6,11 @@ Every flag and field here is as in the version that envs/vllm.yaml pins.
 import json
 import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from qkscore.errors import QKScoreError
 from qkscore.files import read_json
@@ -60,7 +57,7 @@ class VllmBackend(LocalBackend):
         port, key = free_port(), secrets.token_hex(16)
         # A reply may wait its turn for hours, so only the job's own time limit ends the wait.
         client = Client(f"http://{LOOPBACK}:{port}/v1", key, RETRIES, timeout=None, own=True)
-        with closing(client), self._base_weights() as folder:
+        with closing(client), self.model.checkpoint.base_weights() as folder:
             command = self._command(folder, port, longest)
             with running(command, VARIABLES | {"VLLM_API_KEY": key}) as process:
                 client.wait_for(process, START_SECONDS)
@@ -82,7 +79,7 @@ class VllmBackend(LocalBackend):
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
             "seed": seed_of(request, sampling) if sampling.temperature else None,
-            "stop_token_ids": self._stop_tokens,
+            "stop_token_ids": sorted(self.model.stop_tokens),
             "ignore_eos": True,  # those of its own tokenizer; ours still stop it
             "return_token_ids": True,
         }
@@ -90,17 +87,6 @@ class VllmBackend(LocalBackend):
     @cached_property
     def _served(self) -> str:
         return TUNED if self.model.checkpoint.adapter else BASE
-
-    @cached_property
-    def _stop_tokens(self) -> list[int]:
-        """As `Model.stop_tokens`, without the weights. vLLM refuses any beyond the vocabulary."""
-        model, text_config = self.model, self.model.config.get_text_config()
-        named = model.config, text_config, model.encoder.tokenizer
-        given = [getattr(one, "eos_token_id", None) for one in named]
-        if (path := model.checkpoint.folder / "generation_config.json").is_file():
-            given.append(read_json(path).get("eos_token_id"))
-        stops = {int(token) for tokens in given if tokens is not None for token in np.ravel(tokens)}
-        return sorted(token for token in stops if 0 <= token < text_config.vocab_size)
 
     def _command(self, folder: Path, port: int, longest: int) -> list[str]:
         model, adapter = self.model, self.model.checkpoint.adapter
@@ -132,18 +118,6 @@ class VllmBackend(LocalBackend):
                     "or take `engine: vllm` out of the model's entry"
                 )
         return min(longest + -longest % LENGTH_STEP, limit)
-
-    @contextmanager
-    def _base_weights(self) -> Iterator[Path]:
-        """vLLM would take an adapter's file that lies beside the weights for more of them."""
-        folder = self.model.checkpoint.folder
-        if self.model.checkpoint.adapter != folder:
-            yield folder
-            return
-        with tempfile.TemporaryDirectory() as links:
-            for path in set(folder.iterdir()) - set(folder.glob("adapter_*")):
-                Path(links, path.name).symlink_to(path)
-            yield Path(links)
 
 
 def tensor_parallel_size(config: Any, gpus: int) -> int:

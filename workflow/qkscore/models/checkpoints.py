@@ -2,6 +2,9 @@
 
 import os
 import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +78,18 @@ class Checkpoint:
     def tokenizer_folder(self) -> Path:
         own = self._own_folder
         return own if (own / "tokenizer_config.json").is_file() else self.folder
+
+    @contextmanager
+    def base_weights(self) -> Iterator[Path]:
+        """`folder` without an adapter, which libraries would load in their own way."""
+        folder = self.folder
+        if self.adapter != folder:
+            yield folder
+            return
+        with tempfile.TemporaryDirectory() as links:
+            for path in set(folder.iterdir()) - set(folder.glob("adapter_*")):
+                Path(links, path.name).symlink_to(path)
+            yield Path(links)
 
     @property
     def _own_folder(self) -> Path:

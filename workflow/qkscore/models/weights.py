@@ -3,7 +3,6 @@
 import copy
 import inspect
 import re
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -19,23 +18,18 @@ NOT_WEIGHTS = re.compile(r"\.(attn|attention)\.(masked_)?bias$|\.inv_freq$")
 
 
 def load_weights(folder: Path, adapter: Path | None, config: Any, dtype: str, device: Any) -> Any:
-    with tempfile.TemporaryDirectory() as base:
-        # transformers would load an adapter that it found here, and report on that alone.
-        for path in folder.iterdir():
-            if not path.name.startswith("adapter_"):
-                (Path(base) / path.name).symlink_to(path.absolute())
-        load: Any = _auto_class(config, adapter).from_pretrained
-        model, report = load(
-            base,
-            config=config,
-            dtype=getattr(torch, dtype),
-            device_map=device,
-            use_safetensors=True,
-            trust_remote_code=False,
-            use_kernels=False,  # on a GPU, transformers would fetch code from the Hub
-            ignore_mismatched_sizes=True,  # they are refused below, by name
-            output_loading_info=True,
-        )
+    load: Any = _auto_class(config, adapter).from_pretrained
+    model, report = load(
+        folder,
+        config=config,
+        dtype=getattr(torch, dtype),
+        device_map=device,
+        use_safetensors=True,
+        trust_remote_code=False,
+        use_kernels=False,  # on a GPU, transformers would fetch code from the Hub
+        ignore_mismatched_sizes=True,  # they are refused below, by name
+        output_loading_info=True,
+    )
     for name, stored, expected in report["mismatched_keys"]:
         raise QKScoreError(
             f"{name} is {list(stored)} in its files, and {list(expected)} by its config.json"
