@@ -3,6 +3,7 @@
 import os
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,9 +11,10 @@ import pytest
 from qkscore import QKScoreError, Scores
 from qkscore.files import as_yaml, read_json, write_json, write_jsonl
 from qkscore.generation.local import LocalBackend
+from qkscore.grading import workers
 from qkscore.models import checkpoints, extraction
 from qkscore.models.forward import ForwardPass
-from qkscore.study.revisions import Revisions
+from qkscore.study.revisions import adopt_pin
 from studies import qkscore
 
 
@@ -121,10 +123,17 @@ class TestPins:
         assert [self.pin(), self.pin("v2"), self.pin(self.NEW)] == [self.OLD, "c" * 40, self.NEW]
         assert self.pin(model="org/other") == self.NEW
 
+    def test_the_base_of_an_adapter_stays_too(self):
+        write_json(Path("m/adapter_config.json"), {"base_model_name_or_path": "org/m"})
+        first = self.pin(model="m")
+        self.branches[None] = self.NEW
+        assert self.pin(model="m") == first
+        assert first.endswith(f"+{self.OLD}")
+
     def test_the_pin_of_an_earlier_release_stays_too(self):
         write_json(Path("pin.json"), {"model": "org/m", "revision": self.OLD})
         self.branches[None] = self.NEW
-        Revisions(Path("known.json")).adopt(Path("pin.json"), None)
+        adopt_pin(Path("known.json"), Path("pin.json"), None)
         assert self.pin() == self.OLD
 
     def test_a_folder_that_changed_after_its_pin_is_refused(self):
@@ -153,3 +162,13 @@ def test_a_word_too_many_is_refused_rather_than_replacing_the_first():
     with pytest.raises(Exception, match="unexpected extra argument") as caught:
         qkscore("cues", "--items", "a", "b", "--sets", "a.b", "--task", "logic", "--out", "c")
     assert caught.value.exit_code == 2
+
+
+def test_grading_keeps_to_the_cores_that_it_is_given(monkeypatch):
+    pool = Mock(wraps=workers.ProcessPool)
+    monkeypatch.setattr(workers, "ProcessPool", pool)
+    monkeypatch.setattr(workers, "_INPUTS_PER_WORKER", 1)
+    solutions = [rf"\boxed{{2^{n}}}" for n in range(4)]
+    write_jsonl(Path("in.jsonl"), [{"problem": "2 + 2?", "answer": "4", "solutions": solutions}])
+    qkscore("grade", "--items", "in.jsonl", "--out", "out.jsonl", "--cores", 3)
+    assert pool.call_args.args == (3,)
