@@ -63,7 +63,7 @@ def test_vllm_gives_the_text_that_the_model_writes_in_process(vllm, tmp_path):
     assert served == local(REQUESTS, Sampling(6))
     assert {generation.truncated for generation in served} == {True, False}
     start, first, *_ = vllm.log()
-    assert {*first["body"]["stop_token_ids"], 10**6} == local.backend.model.stop_tokens
+    assert set(first["body"]["stop_token_ids"]) == local.backend.model.stop_tokens
     assert (start["generation_config"], start["dtype"]) == ("vllm", "float32")
     assert (start["VLLM_NO_USAGE_STATS"], len(start["VLLM_API_KEY"])) == ("1", 32)
     assert not psutil.pid_exists(start["pid"])
