@@ -2,8 +2,12 @@
 
 import http.server
 import json
+import os
+import signal
+import subprocess
 import sys
 import threading
+import weakref
 from contextlib import contextmanager
 from dataclasses import asdict
 from types import SimpleNamespace
@@ -16,6 +20,7 @@ from qkscore import QKScoreError
 from qkscore.files import read_json, write_json
 from qkscore.generation import Generation, Request, Sampling
 from qkscore.generation.backends import open_generator
+from qkscore.generation.client import Client
 from qkscore.grading.judge import judged
 from qkscore.hashing import digest
 from qkscore.items import Solution, SolutionsItem, write_items
@@ -54,7 +59,7 @@ def test_a_server_is_started_dies_midway_and_is_started_again(checkpoint, monkey
         asked.append(len(requests))
         for count, pair in enumerate(real(requests, sampling), 1):
             if count == 3 and len(asked) == 1:
-                servers()[0].kill()
+                servers()[0].children()[0].kill()
             yield pair
 
     write.backend.write = fragile
@@ -69,7 +74,7 @@ def test_a_server_is_started_dies_midway_and_is_started_again(checkpoint, monkey
 
 
 def test_a_server_that_cannot_start_is_reported(checkpoint):
-    server = {"command": [sys.executable, "-c", "raise SystemExit(3)"]}
+    server = {"command": [sys.executable, "-c", "raise SystemExit(3)", "{port}"]}
     with pytest.raises(QKScoreError, match="stopped with status 3"):
         open_generator({"name": "", "checkpoint": checkpoint(), "server": server})(
             [Request("a", True)], Sampling(1)
@@ -83,11 +88,11 @@ def listening():
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            self.answer(200, {})
+            self.answer(403, {})
 
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            got.append((self.headers["Authorization"], body))
+            got.append((self.headers["Authorization"], body, str(self.headers)))
             self.answer(*replies.pop(0))
 
         def answer(self, status, body):
@@ -136,11 +141,18 @@ PROBLEM = SolutionsItem(id="1", problem="1 + 1?", answer="2", solutions=(Solutio
 IDLE = [sys.executable, "-c", "import time; time.sleep(60)"]
 
 
+@pytest.fixture
+def started(monkeypatch):
+    """The listening server passes for the one that a job starts."""
+    real, before = Client.answers, weakref.WeakSet()
+    monkeypatch.setattr(Client, "answers", lambda c: real(c) if c in before else before.add(c))
+
+
 def test_a_busy_server_is_asked_again_and_separate_thinking_is_kept(server):
     server.replies += [(503, {}), reply("B", reasoning_content="Hm.")]
     (generation,) = through(server, key_variable="MY_KEY")(QUESTION, Sampling(5, 0.7, 0.9))
     assert generation.text == "<think>Hm.</think>B"
-    assert server.got[0] == server.got[1]
+    assert server.got[0][:2] == server.got[1][:2]
     assert server.got[0][0] == "Bearer s3cret"
     assert server.got[0][1].keys() >= {"seed", "temperature", "top_p", "max_tokens"}
 
@@ -154,10 +166,12 @@ def test_the_key_is_never_shown_even_if_the_server_repeats_it(server):
 
 
 def test_no_key_is_sent_unless_one_is_configured(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "for another server")
+    for name in ("API_KEY", "ORG_ID", "PROJECT_ID", "CUSTOM_HEADERS"):
+        monkeypatch.setenv(f"OPENAI_{name}", "X-Key: for another server")
     server.replies.append(reply("B"))
     through(server)(QUESTION, GREEDY)
     assert server.got[0][0] is None
+    assert "another" not in server.got[0][2]
 
 
 @pytest.mark.parametrize("reason", ["length", "repetition", "content_filter"])
@@ -172,6 +186,77 @@ def test_an_aborted_reply_is_asked_again_and_never_stored(server, reason):
     with pytest.raises(QKScoreError, match=f"finish_reason {reason!r}"):
         through(server)(QUESTION, GREEDY)
     assert through(server)(QUESTION, GREEDY) == [Generation("The answer is 12", False, 0)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (reply([{"type": "text", "text": "B"}]), "content is not text"),
+        (reply("B", reasoning={"id": 1}), "reasoning is not text"),
+        ((200, {"choices": [{"message": {}, "finish_reason": "stop"}]}), "has no content"),
+        ((200, {"error": "over quota"}), "not a completion.*over quota"),
+        ((200, {"choices": []}), "not a completion"),
+        ((200, "<html>"), "not a completion"),
+    ],
+)
+def test_a_malformed_reply_is_named_and_never_stored(server, answer, cause):
+    server.replies += [answer, reply("C")]
+    write = through(server, retries=0)
+    with pytest.raises(QKScoreError, match=f"{cause}.*\nThe prompt was 'q'"):
+        write(QUESTION, GREEDY)
+    assert write(QUESTION, GREEDY) == [Generation("C", False, 0)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (reply("B \ud83d"), ("B ?", False, 0)),
+        (reply(None, refusal="I cannot."), ("", True, 0)),
+        ((200, reply("B")[1] | {"usage": {"completion_tokens": None}}), ("B", False, 0)),
+    ],
+)
+def test_an_odd_reply_is_stored_in_a_form_that_can_be_used(server, answer, expected):
+    server.replies.append(answer)
+    assert through(server)(QUESTION, GREEDY) == [expected]
+
+
+def test_a_reply_without_its_thinking_is_not_taken_for_thinking(server, thinker):
+    server.replies.append(reply("Verdict: yes"))
+    assert through(server, thinker)(QUESTION, GREEDY)[0].text == "Verdict: yes"
+
+
+def test_another_server_is_not_taken_for_the_one_that_the_job_starts(server):
+    with pytest.raises(QKScoreError, match="another server already answers"):
+        through(server, command=IDLE)(QUESTION, GREEDY)
+
+
+@pytest.mark.parametrize(
+    ("port", "cause"), [("{port}", "no command gives"), ("x", "cannot be read")]
+)
+def test_a_url_that_no_server_can_answer_at_is_refused(server, port, cause):
+    with pytest.raises(QKScoreError, match=cause):
+        through(server, command=IDLE, url=f"http://127.0.0.1:{port}/v1")
+
+
+JOB = """
+import sys, time
+from qkscore.generation.process import _running
+with _running(["sh", "-c", sys.argv[1]], {}):
+    time.sleep(60)
+"""
+
+
+@pytest.mark.parametrize("killed", ["job", "group", "server"])
+def test_no_worker_outlives_a_killed_job_or_server(killed):
+    script = "(trap '' TERM; echo $$; exec sleep 60) & wait"
+    command = [sys.executable, "-c", JOB, script]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as job:
+        pids = {"server": int(job.stderr.readline()), "job": job.pid, "group": -job.pid}
+        os.kill(pids[killed], signal.SIGKILL)
+        if killed == "server":
+            job.kill()
+        job.communicate(timeout=20)  # a worker that lived would hold the log's pipe open
+    assert not psutil.pid_exists(pids["server"])
 
 
 def refusal(param, code="unsupported_parameter"):
@@ -196,6 +281,7 @@ def test_a_studied_model_is_sampled_as_configured_or_not_at_all(server, checkpoi
     assert "temperature" not in server.got[-1][1]
 
 
+@pytest.mark.usefixtures("started")
 def test_a_server_that_the_job_started_is_not_reached_through_a_proxy(server, monkeypatch):
     with listening() as proxy:
         for name in ("no_proxy", "NO_PROXY"):
@@ -225,6 +311,7 @@ def test_thinking_that_the_template_opens_reads_as_in_process(server, thinker, w
     assert in_process == f"<think>\n{written}"
 
 
+@pytest.mark.usefixtures("started")
 def test_generations_follow_the_weights_and_not_the_port_or_command(server, checkpoint):
     server.replies += [reply(text) for text in "abcde"]
 

@@ -112,7 +112,8 @@ def test_an_adapter_is_served_or_refused(vllm, tmp_path, place):
     write_json(adapter / "adapter_config.json", config | {"layer_replication": [[0, 2]]})
     with pytest.raises(QKScoreError, match="only plain LoRA"):
         generator(adapter)(REQUESTS[:1], Sampling(2))
-    entry = {"name": "m", "checkpoint": adapter, "server": {"command": ["serve", "{folder}"]}}
+    server = {"command": ["serve", "{folder}", "{port}"]}
+    entry = {"name": "m", "checkpoint": adapter, "server": server}
     with pytest.raises(QKScoreError, match="has an adapter"):
         open_generator(entry)
 
@@ -125,6 +126,15 @@ def test_longrope_is_served_only_below_its_switch(vllm, checkpoint):
     assert vllm.log()[0]["max_model_len"] == rope["original_max_position_embeddings"]
     with pytest.raises(QKScoreError, match="LongRoPE"):
         write(REQUESTS[1:2], Sampling(1000))
+
+
+@pytest.mark.parametrize(("tokens", "truncated"), [([50, 51], False), ([7, 50], True), ([], False)])
+def test_a_reply_that_ends_elsewhere_than_at_an_end_token_is_refused(checkpoint, tokens, truncated):
+    choice = {"prompt_token_ids": [1], "token_ids": tokens}
+    client = SimpleNamespace(complete=lambda *_: (choice, truncated, 0))
+    bodies = {REQUESTS[0]: {"prompt": [1], "stop_token_ids": [7]}}
+    with pytest.raises(QKScoreError, match="first end token"):
+        generator(checkpoint()).backend._ask(client, bodies, REQUESTS[0])
 
 
 def test_a_job_without_vllm_says_where_to_get_it(checkpoint, tmp_path, monkeypatch):

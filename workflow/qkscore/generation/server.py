@@ -15,7 +15,7 @@ import openai
 from qkscore.errors import QKScoreError
 from qkscore.generation import Generation, Request, Sampling, seed_of
 from qkscore.generation.client import Client, Completion
-from qkscore.generation.process import LOOPBACK, free_port, running
+from qkscore.generation.process import LOOPBACK, free_port, serving
 from qkscore.hashing import digest
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.thinking import CLOSE, OPEN
@@ -35,6 +35,17 @@ class Server:
     retries: int = 5
     timeout_s: float = 1800  # for the server to start, and for each reply
     extra: Mapping[str, Any] = field(default_factory=dict)  # further fields; None leaves one out
+
+    def __post_init__(self) -> None:
+        try:
+            _ = urlsplit(self.url.replace("{port}", "0")).port
+        except ValueError as error:
+            raise QKScoreError(f"the server's url {self.url!r} cannot be read: {error}") from None
+        if "{port}" in self.url and not self.uses("port"):
+            raise QKScoreError(
+                f"the server is expected at {self.url}, but no command gives it {{port}}; "
+                "use {port} in its command, or give the url where it answers"
+            )
 
     def uses(self, name: str) -> bool:
         return any(f"{{{name}}}" in word for word in self.command)
@@ -94,7 +105,8 @@ class ServerBackend:
     def with_opening(self, request: Request, generation: Generation) -> Generation:
         """A template that opens the thinking itself leaves the reply without its opening tag."""
         text = generation.text
-        opened = CLOSE in text if self._opening is None else self._opening
+        # A finished reply with no closing tag is from a server that hides or forbids thinking.
+        opened = self._opening != "" if CLOSE in text else self._opening and generation.truncated
         if request.chat and opened and OPEN not in text.partition(CLOSE)[0]:
             return generation._replace(text=f"{OPEN}\n{text}")
         return generation
@@ -107,16 +119,21 @@ class ServerBackend:
         client = Client(url, self._key, server.retries, server.timeout_s, own=bool(command))
         with closing(client), ExitStack() as stack:
             if command:
-                client.wait_for(stack.enter_context(running(command, {})), server.timeout_s)
+                stack.enter_context(serving(command, {}, url, client.answers, server.timeout_s))
             ask = partial(self._ask, client, sampling)
             yield from client.each(ask, requests, server.concurrency)
 
     def _ask(self, client: Client, sampling: Sampling, request: Request) -> Generation:
         choice, truncated, tokens = self._complete(client, sampling, request)
-        message = choice["message"] if request.chat else {"content": choice["text"]}
-        text = message.get("content") or ""
+        message = choice.get("message") if request.chat else choice
+        name = "content" if request.chat else "text"
+        apart = "reasoning", "reasoning_content"
+        if not isinstance(message, dict) or message.keys().isdisjoint((name, *apart)):
+            raise QKScoreError(f"its reply has no {name}: {choice!r}")
+        text = _text_of(message, name)
+        truncated = truncated or bool(message.get("refusal"))
         # Servers with a reasoning parser send the thinking apart; it belongs to the text.
-        if thought := message.get("reasoning") or message.get("reasoning_content"):
+        if thought := _text_of(message, *apart):
             still_thinking = truncated and not text
             text = (self._opening or OPEN) + thought + ("" if still_thinking else CLOSE + text)
         return self.with_opening(request, Generation(text, truncated, tokens))
@@ -153,6 +170,14 @@ class ServerBackend:
             **self.server.extra,
         }
         return {name: value for name, value in body.items() if value is not None}
+
+
+def _text_of(message: Mapping[str, Any], *names: str) -> str:
+    """The first of these fields that is filled. Half a character cannot be written to a file."""
+    text = next(filter(None, map(message.get, names)), "")
+    if not isinstance(text, str):
+        raise QKScoreError(f"its reply's {names[0]} is not text: {text!r}")
+    return text.encode(errors="replace").decode()
 
 
 def _names_of(model: Checkpoint | str) -> dict[str, str]:

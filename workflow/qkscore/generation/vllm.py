@@ -17,7 +17,7 @@ from qkscore.files import read_json
 from qkscore.generation import Generation, Request, Sampling, seed_of
 from qkscore.generation.client import Client
 from qkscore.generation.local import LocalBackend
-from qkscore.generation.process import LOOPBACK, free_port, running
+from qkscore.generation.process import LOOPBACK, free_port, serving
 from qkscore.models.devices import visible_gpus
 from qkscore.models.survey import rope_settings
 
@@ -55,19 +55,22 @@ class VllmBackend(LocalBackend):
         longest = max(len(body["prompt"]) + body["max_tokens"] for body in bodies.values())
         # Other users of the node can reach the port, and other jobs may have taken it.
         port, key = free_port(), secrets.token_hex(16)
+        url, variables = f"http://{LOOPBACK}:{port}/v1", VARIABLES | {"VLLM_API_KEY": key}
         # A reply may wait its turn for hours, so only the job's own time limit ends the wait.
-        client = Client(f"http://{LOOPBACK}:{port}/v1", key, RETRIES, timeout=None, own=True)
+        client = Client(url, key, RETRIES, timeout=None, own=True)
         with closing(client), self.model.checkpoint.base_weights() as folder:
             command = self._command(folder, port, longest)
-            with running(command, VARIABLES | {"VLLM_API_KEY": key}) as process:
-                client.wait_for(process, START_SECONDS)
+            with serving(command, variables, url, client.answers, START_SECONDS):
                 yield from client.each(partial(self._ask, client, bodies), requests, CONCURRENCY)
 
     def _ask(self, client: Client, bodies: dict[Request, Any], request: Request) -> Generation:
         choice, truncated, _ = client.complete("/completions", bodies[request])
         if choice["prompt_token_ids"] != bodies[request]["prompt"]:
             raise QKScoreError("vLLM read other tokens than it was given")
-        tokens = choice["token_ids"]
+        tokens, stops = choice["token_ids"], bodies[request]["stop_token_ids"]
+        ends = [place + 1 for place, token in enumerate(tokens) if token in stops]
+        if ends != ([] if truncated else [len(tokens)]):
+            raise QKScoreError("vLLM did not stop at the model's first end token")
         text = self.model.encoder.text(tokens if truncated else tokens[:-1], request.chat)
         return Generation(text, truncated, len(tokens))
 
