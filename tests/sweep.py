@@ -35,7 +35,10 @@ def outcome(kind, scratch):
     try:
         model = assert_parity(scratch / "model", scratch / "store")
     except QKScoreError as error:
-        return "Refused", str(error).rpartition("cannot be read: ")[2]
+        if "its own generate" in str(error):
+            return "Scored, but refused for generation", str(error)
+        reason = str(error).rpartition("cannot be read: ")[2]
+        return "Refused", "its survey fails" if "Error" in reason or "/" in reason else reason
     except Exception as error:
         return "Not confirmed", f"{type(error).__name__}: {first_line(error)}"
     faults = [f"{path}: {fault}" for path, fault in model.self_check.faults.items() if fault]
@@ -56,7 +59,9 @@ def main(kinds):
         lists.setdefault(heading, []).append(kind)
     if not kinds:
         paragraphs = [
-            textwrap.fill(f"**{heading}** ({len(names)}): {', '.join(names)}.", 105)
+            textwrap.fill(
+                f"**{heading}** ({len(names)}): {', '.join(names)}.", 105, break_on_hyphens=False
+            )
             for heading, names in sorted(lists.items(), key=lambda pair: pair[0].startswith("Not"))
         ]
         text = "\n\n".join([START, f"With transformers {transformers.__version__}:", *paragraphs])

@@ -200,7 +200,7 @@ def _suitable_dtype(stored: torch.dtype | None, device: str) -> str:
 
 def _context_length(config: Any) -> int:
     stated = (getattr(config, key, None) for key in CONTEXT_KEYS)
-    length = next(filter(None, stated), UNSTATED_CONTEXT)
+    length = next((length for length in stated if length and length > 0), UNSTATED_CONTEXT)
     extended = [
         (rope.get("factor") or 1) * (rope.get("original_max_position_embeddings") or length)
         for rope in rope_settings(config, "yarn")
