@@ -94,6 +94,26 @@ def test_the_not_rule_solves_paper_modus_ponens_and_no_controlled_set(setup):
     assert accuracy["paper"] == 1 or not setup.startswith("modus_ponens")
 
 
+@pytest.mark.parametrize("setup", ["composed-1", "composed-3", "composed-5"])
+def test_controlled_composed_contexts_are_worded_alike_whatever_the_goals_polarity(setup):
+    def wording(item):
+        counted = ("not", "Everything")
+        words = re.findall(r"\w+", item.context)
+        goal = item.statement.split()[-1].rstrip(".")
+        mentions = re.findall(rf"(not )?(?:an? )?\b{goal}(?:es)?\b", item.context, re.IGNORECASE)
+        return (
+            item.context.count("."),
+            item.context.count("pus"),
+            [*map(words.count, counted)],
+            Counter(mentions),
+        )
+
+    true = [item for item in generated(setup, 8, 80)["controlled"] if item.answer]
+    for positive, negative in zip(true[::2], true[1::2], strict=True):
+        assert " not " in negative.statement
+        assert wording(positive) == wording(negative)
+
+
 @pytest.fixture(scope="module")
 def extended():
     recipe = Recipe("multi_logieval_extended", "logic", SOURCES["multi_logieval_extended"].setups)

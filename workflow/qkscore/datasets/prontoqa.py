@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import cycle
 
@@ -13,7 +13,8 @@ from qkscore.hashing import seeded
 from qkscore.items import LogicItem
 
 MAX_REPEATS = 1000
-DECOY_CONCEPTS = 8  # the most that a controlled context adds
+DECOY_CONCEPTS = 8  # the fewest that a proof leaves for a controlled context's idle sentences
+GOAL, OTHER = "goal", "other"  # in a sentence's shape
 
 
 def load(recipe: Recipe) -> Parts:
@@ -40,10 +41,11 @@ def generate(setup: str, size: int, seed: int) -> Iterator[dict[str, list[LogicI
     for first in range(0, count, 2):
         pair = [next(problems), next(problems)]  # a positive goal and a negative one
         as_published = [theory.text() for theory, _ in pair]
-        for theory, goal in pair:
-            _add_decoys(theory, goal)
         if setup.startswith("composed"):
-            _even_out_negations([theory for theory, _ in pair])
+            _make_alike(pair)
+        else:
+            for theory, goal in pair:
+                theory.add_rule(theory.concept(), goal.negated)  # of a concept that it lacks
         for number, (theory, goal), text in zip(
             range(first, count), pair, as_published, strict=False
         ):
@@ -113,24 +115,42 @@ def _composed(hops: int, positive: bool, rng: random.Random) -> tuple[Theory, At
             return theory, goal
 
 
-def _add_decoys(theory: Theory, goal: Atom) -> None:
-    """Conclude the goal's word as often in each polarity, from concepts that the entity lacks."""
-    concluded = Counter(atom for _, consequent in theory.rules for atom in consequent.atoms)
-    for atom in (goal, goal.negated):
-        for _ in range(max(1, concluded[goal]) - concluded[atom]):
-            theory.add_rule(theory.concept(), atom)
-    # Only a negative goal can come by contradiction, where its word opens a rule.
-    opening = {atom.word for antecedent, _ in theory.rules for atom in antecedent.atoms}
-    if goal.noun and goal.word not in opening:
-        theory.add_rule(goal._replace(positive=True), theory.concept())
+def _make_alike(pair: list[tuple[Theory, Atom]]) -> None:
+    """Give each theory an idle sentence for every shape of one that only the other has.
+
+    Proofs of positive and negative goals differ in length, in negations and in where the goal's
+    word stands. Afterwards only the links between sentences tell the two apart.
+    """
+    shapes = [Counter(_shapes(theory, goal)) for theory, goal in pair]
+    for (theory, goal), own, other in zip(pair, shapes, shapes[::-1], strict=True):
+        # The entity has some of the unused concepts and lacks the rest, so nothing conflicts.
+        half = len(theory.unused) // 2
+        words = {True: cycle(theory.unused[:half]), False: cycle(theory.unused[half:])}
+        for *antecedent, claim in (other - own).elements():
+            holding = _filled(claim, goal, words, holds=True)
+            if antecedent:
+                theory.rules.append((_filled(antecedent[0], goal, words, holds=False), holding))
+            else:
+                theory.facts.append(holding)
 
 
-def _even_out_negations(theories: list[Theory]) -> None:
-    """A negative goal's proof has more, in rules and in facts, so the other gets idle ones."""
-    rules = [sum(not consequent.positive for _, consequent in own.rules) for own in theories]
-    facts = [sum(not fact.positive for fact in own.facts) for own in theories]
-    for theory, in_rules, in_facts in zip(theories, rules, facts, strict=True):
-        denied = theory.concept().negated
-        for _ in range(max(rules) - in_rules):
-            theory.add_rule(theory.concept(), denied)
-        theory.facts += [Formula((denied,))] * (max(facts) - in_facts)
+def _shapes(theory: Theory, goal: Atom) -> Iterator[tuple[Formula, ...]]:
+    """Each rule and fact, with no more of a word than whether it is the goal's."""
+
+    def shape(formula: Formula) -> Formula:
+        atoms = (a._replace(word=GOAL if a.word == goal.word else OTHER) for a in formula.atoms)
+        return formula._replace(atoms=tuple(atoms))
+
+    for sentence in [*theory.rules, *zip(theory.facts)]:
+        yield tuple(map(shape, sentence))
+
+
+def _filled(
+    shape: Formula, goal: Atom, words: Mapping[bool, Iterator[str]], holds: bool
+) -> Formula:
+    """With words that make each atom but the goal's hold of the entity, or fail to."""
+    atoms = (
+        atom._replace(word=goal.word if atom.word == GOAL else next(words[atom.positive == holds]))
+        for atom in shape.atoms
+    )
+    return shape._replace(atoms=tuple(atoms))
