@@ -16,15 +16,15 @@ import numpy as np
 import psutil
 import typer
 
-from qkscore.analysis.audit import Trial, audit
-from qkscore.analysis.methods import Evidence
-from qkscore.items import ChoiceItem, Item, LogicItem, Solution, SolutionsItem, write_items
+from qkscore.files import write_json
+from qkscore.items import ChoiceItem, Item, Solution, SolutionsItem, write_items
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.extraction import Extractor, ItemSet
 from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
 from qkscore.scores import Scores
+from qkscore.tasks import TASKS, WHOLE, SetName
 from shapes import random_model
 from workloads import workload
 
@@ -86,25 +86,30 @@ def many_items(scratch: Path) -> None:
         print(f"qkscore extract, {count:,} items: {seconds:.1f} s, {peak:.0f} MB; {sizes}")
 
 
-def many_heads(item: Item) -> None:
+def many_heads(item: Item, count: int, scratch: Path) -> None:
+    """`qkscore compare` on 5,120 heads, with 40% of the items to calibrate on."""
     rng = np.random.default_rng(0)
-    items = [
-        replace(item, id=str(n), split="calibration" if n < 600 else "evaluation")
-        for n in range(1200)
-    ]
+    sides = np.where(np.arange(count) < 0.4 * count, "calibration", "evaluation").tolist()
+    items = [replace(item, id=str(n), split=side) for n, side in enumerate(sides)]
     scores = Scores.blank(items, (80, 64), {"task": item.task})
     label = rng.permuted(scores.label, axis=1)
-    qk = rng.standard_normal(scores.qk.shape, np.float32)
-    qk[:, 40:44] += 0.1 * label[:, None, None]
-    scores = replace(
-        scores, qk=qk, label=label, group=scores.id, logprob=rng.standard_normal(label.shape)
+    rng.standard_normal(dtype=np.float32, out=scores.qk)
+    scores.qk[:, 40:44] += 0.1 * label[:, None, None]
+    path, names = WHOLE.scores_in(scratch), [WHOLE]
+    replace(scores, label=label, group=scores.id, logprob=rng.standard_normal(label.shape)).save(
+        path
     )
-    start = time.perf_counter()
-    trial = Trial(Evidence(scores, scores if item.task == "choice" else None))
-    list(trial.methods())
-    list(audit(trial, np.zeros(len(scores), int)))
-    seconds = time.perf_counter() - start
-    print(f"Audit of 5,120 heads, 600 items of {label.shape[1]} candidates: {seconds:.1f} s")
+    del scores
+    for view in {"cloze", "options_only"} & TASKS[item.task].views.keys():
+        names.append(SetName(view=view))
+        names[-1].scores_in(scratch).symlink_to(path)
+    write_json(scratch / "cues.json", {str(WHOLE): {"word_cue": [0] * count}})
+    files = "--scores", scratch, "--cues", scratch / "cues.json", "--out", scratch / "outcomes"
+    seconds, peak = command("compare", *files, "--sets", *names)
+    print(
+        f"qkscore compare, 5,120 heads, {count:,} items of {label.shape[1]} candidates: "
+        f"{seconds:.0f} s, {peak:.0f} MB; scores {path.stat().st_size / 1e6:.0f} MB"
+    )
 
 
 def main(model: str = "HuggingFaceTB/SmolLM2-135M-Instruct") -> None:
@@ -113,8 +118,9 @@ def main(model: str = "HuggingFaceTB/SmolLM2-135M-Instruct") -> None:
         print(f"qkscore --help: {min(command('--help')[0] for _ in range(3)):.2f} s")
         long_solutions(model, Path(name))
         many_items(Path(name))
-        many_heads(LogicItem(context="c", statement="s", answer=True))
-        many_heads(ChoiceItem(question="q", options=tuple("abcdefghij"), answer="A"))
+        question = ChoiceItem(question="q", options=tuple("abcdefghij"), answer="A")
+        for count in (1500, 12000):
+            many_heads(question, count, Path(name, str(count)))
 
 
 if __name__ == "__main__":

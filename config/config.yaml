@@ -1,4 +1,4 @@
-# The quick study: every kind of table and figure, from a small model and generated data.
+# The quick study: the papers' tables and figures and the audit, from a small model and generated data.
 # It is sized for a first run on a laptop, not for conclusions. README.md here explains every key.
 study: quick
 

@@ -17,6 +17,7 @@ dependencies:
   - rich
   - scikit-learn>=1.6
   - scipy
+  - seaborn-base>=0.13.2
   - typer
   - pip
   - pip:

@@ -15,6 +15,7 @@ prontoqa:
 pararule_plus:
   module: pararule
   title: PARARULE-Plus
+  balanced: true
   task: logic
   credit: >-
     Thanks to Qiming Bao for development of the PARARULE Plus dataset and permission to freely
@@ -32,6 +33,8 @@ pararule_plus:
 multi_logieval:
   module: multi_logieval
   title: Multi-LogiEval
+  balanced: true
+  cue: scheme
   task: logic
   credit: Multi-LogiEval is by Patel et al. (2024).
   prompt: yes_no
@@ -80,6 +83,7 @@ multi_logieval:
 multi_logieval_extended:
   module: multi_logieval_extended
   title: Extended Multi-LogiEval (ours)
+  balanced: true
   task: logic
   credit: The extended Multi-LogiEval set is our own, on the schemes of Patel et al. (2024).
   prompt: yes_no
@@ -89,6 +93,7 @@ multi_logieval_extended:
 folio:
   module: folio
   title: FOLIO
+  balanced: true
   task: logic
   credit: FOLIO is by Han et al. (2022).
   folder: folio
@@ -99,6 +104,7 @@ folio:
 mmlu_pro:
   module: mmlu_pro
   title: MMLU-Pro
+  balanced: true
   task: choice
   credit: MMLU-Pro is by Wang et al. (2024).
   folder: mmlu_pro
@@ -124,6 +130,7 @@ arc_easy:
 hle_quarter:
   module: hle
   title: HLE-¼
+  balanced: true
   task: choice
   credit: >-
     HLE-¼ is our rebuild from Humanity's Last Exam (Phan et al., 2025); the wrong options of its

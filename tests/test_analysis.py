@@ -11,10 +11,12 @@ from planted import planted
 from qkscore import QKScoreError
 from qkscore.analysis import calibration, metrics
 from qkscore.analysis.ablation import conditions
-from qkscore.analysis.audit import Trial, audit
 from qkscore.analysis.choice import choice_results
-from qkscore.analysis.methods import Evidence, votes
+from qkscore.analysis.evidence import Evidence
+from qkscore.analysis.methods import METHODS, available, votes
+from qkscore.analysis.outcomes import main_outcomes
 from qkscore.analysis.selection import selection_results
+from qkscore.analysis.transfer import rules_for
 from qkscore.analysis.verification import Singles, verification_results
 
 MANY = [(layer, head) for layer in range(4) for head in range(4)]
@@ -34,11 +36,19 @@ def test_the_interval_is_wilsons_and_copies_of_an_item_do_not_narrow_it():
         assert (found["ci_low"], found["ci_high"]) == pytest.approx(tuple(expected), abs=1e-6)
 
 
-def test_the_paired_interval_resamples_groups():
+def test_the_paired_interval_is_a_t_test_over_groups_with_one_more_disagreement_each_way():
     first, second, group = np.arange(100) < 60, np.arange(100) < 40, np.arange(100)
-    gain, low, high = metrics.paired_gain(first.repeat(4), second.repeat(4), group.repeat(4))
-    assert gain == pytest.approx(0.2)
-    assert (low, high) == pytest.approx((0.2 - 1.96 * 0.04, 0.2 + 1.96 * 0.04), abs=0.015)
+    half = 1.9842 * np.sqrt(0.16 / 99 + 2 / 100**2)
+    for copies in (1, 4):
+        gain = metrics.paired_gain(
+            first.repeat(copies), [second.repeat(copies)], group.repeat(copies)
+        )
+        assert gain[:3] == pytest.approx((0.2, 0.2 - half, 0.2 + half), abs=2e-4)
+
+
+def test_a_handful_of_disagreements_is_not_significant():
+    """Four heads in a row come up one time in sixteen."""
+    assert metrics.paired_gain(np.arange(400) < 4, [np.zeros(400)], np.arange(400)).p > 0.05
 
 
 def test_auroc_with_ties_equals_scikit_learns():
@@ -76,7 +86,8 @@ def test_permutation_accuracy_needs_both_orders_right_each_with_its_own_head():
     given = planted("choice", 40, strength=50, heads=[(0, 1)])
     shuffled = planted("choice", 40, strength=50, heads=[(3, 3)], seed=1)
     shuffled.qk[-5:] *= -1
-    rows = {(row["method"], row["metric"]): row for row in choice_results(given, shuffled)}
+    orders = (main_outcomes(Evidence.of(scores), {}, ["head"]) for scores in (given, shuffled))
+    rows = {(row["method"], row["metric"]): row for row in choice_results(*orders)}
     assert (rows["qk", "accuracy"]["value"], rows["qk", "permutation"]["value"]) == (1, 0.75)
     assert (rows["qk", "accuracy"]["head"], rows["qk", "accuracy"]["shuffled_head"]) == (
         "(0, 1)",
@@ -92,11 +103,12 @@ def test_missing_answers_never_vote_together():
 def test_selection_does_not_calibrate_on_problems_that_it_evaluates():
     scores = planted("solutions", 100, strength=50)
     swapped = replace(scores, split=scores.split[::-1])
-    rows = [
-        row
-        for row in selection_results(scores, {"own": scores, "same problems": swapped})
-        if row["subset"] == "mixed"
-    ]
+    heads = {
+        name: next(rules_for(scores.evaluation.group, source, ["head"]).outcomes(scores, ""), None)
+        for name, source in {"own": scores, "same problems": swapped}.items()
+    }
+    outcomes = main_outcomes(Evidence.of(scores), {}, ["majority_vote"])
+    rows = [row for row in selection_results(outcomes, heads) if row["subset"] == "mixed"]
     found = {row.get("calibrated_on", row["method"]): row for row in rows}
     assert (found["own"]["value"], found["own"]["n"]) == (1, scores.evaluation.mixed.sum())
     assert "value" not in found["same problems"]
@@ -129,11 +141,15 @@ def test_verification_with_one_class_says_so_and_keeps_the_baselines():
     assert rows["self_check"]["n"] == 200
 
 
+def accuracies(scores):
+    outcomes = main_outcomes(Evidence.of(scores), {})
+    return outcomes[outcomes.mixed].groupby("method").right.mean()
+
+
 @pytest.mark.parametrize("task", ["logic", "choice", "solutions"])
 def test_an_ensemble_adds_up_weak_heads_and_combined_keeps_a_strong_baseline(task):
     scores = planted(task, 800, strength=0.5, heads=MANY, baseline=2.5)
-    trial = Trial(Evidence(scores, scores if task == "choice" else None))
-    accuracy = {row["method"]: row["value"] for row in trial.methods()}
+    accuracy = accuracies(scores)
     assert accuracy["ensemble"] > accuracy["head"] + 0.15
     assert accuracy["combined"] >= max(accuracy["logprob"], accuracy["ensemble"])
 
@@ -142,8 +158,7 @@ def test_sign_offset_and_label_bias_are_fitted():
     scores = planted(strength=4, shape=(1, 1), heads=[(0, 0)], baseline=4)
     scores.logprob[:, 0] += 30
     scores.qk[..., 1] += 30
-    trial = Trial(Evidence(replace(scores, qk=-scores.qk)))
-    accuracy = {row["method"]: row["value"] for row in trial.methods()}
+    accuracy = accuracies(replace(scores, qk=-scores.qk))
     assert max(accuracy["head"], accuracy["logprob"]) < 0.6
     assert min(accuracy["signed_head"], accuracy["debiased"]) > 0.95
 
@@ -154,34 +169,7 @@ def test_evaluation_labels_change_no_choice():
         scores,
         label=np.where((scores.split == "evaluation")[:, None], 1 - scores.label, scores.label),
     )
-    first, second = Trial(Evidence(scores)), Trial(Evidence(flipped))
-    for method in first.lineup.methods:
-        assert (first.hits(method) != second.hits(method)).all()
-
-
-def verdicts(scores, cue=None, **others):
-    cue = np.zeros(len(scores), int) if cue is None else cue
-    cloze = scores if scores.task == "choice" else None
-    return {
-        row["verdict"]
-        for row in audit(Trial(Evidence(scores, cloze)), cue, **others)
-        if row["method"] != "combined"
-    }
-
-
-def test_verdicts_tell_a_real_head_noise_and_cues_apart():
-    real = planted(strength=2)
-    assert verdicts(real) == {"real, above the baseline"}
-    assert verdicts(planted(strength=1.2, baseline=6)) == {"real, below the baseline"}
-    assert verdicts(planted(shape=(30, 9))) == {"no better than guessing"}
-    assert verdicts(real, cue=real.label.argmax(axis=1)) == {"no better than a word rule"}
-    choice = planted("choice", strength=2)
-    assert verdicts(choice, blind=Trial(Evidence(choice))) == {"as good without the question"}
-
-
-def test_shuffled_labels_show_how_good_the_best_of_many_heads_looks_by_luck():
-    row = next(audit(Trial(Evidence(planted(shape=(30, 9)))), np.zeros(400, int)))
-    # The best of 270 fair coins over 200 tosses passes about 62.5% one time in twenty.
-    assert row["shuffled_best"] == pytest.approx(0.625, abs=0.015)
-    assert row["shuffled_p"] > 0.05
-    assert row["drop"] > 0.03
+    first, second = Evidence.of(scores), Evidence.of(flipped)
+    for name in available(first):
+        fit = METHODS[name].fit
+        np.testing.assert_array_equal(first.fitted(fit).scores, second.fitted(fit).scores)

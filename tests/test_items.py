@@ -145,8 +145,14 @@ def questions(count):
     ]
 
 
-def test_calibration_is_balanced_by_right_letter():
-    split = split_items(questions(700), 100, 200, seed=0)
+def test_both_sides_keep_each_answers_share():
+    split = split_items(questions(700), 70, None, seed=0)
+    counts = Counter(i.answer for i in split if i.split == "calibration")
+    assert counts == {"A": 30, "B": 20, "C": 10, "D": 10}
+
+
+def test_a_papers_calibration_is_balanced_by_right_letter():
+    split = split_items(questions(700), 100, 200, seed=0, balanced=True)
     assert Counter(i.answer for i in split if i.split == "calibration") == dict.fromkeys("ABCD", 25)
     assert len(split) == 300
 

@@ -158,3 +158,33 @@ def test_help_and_planning_import_nothing_heavy():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"numpy", "torch", "pandas"} & set(loaded)
+
+
+def test_a_probe_is_refused_on_too_little_and_modest_on_noise():
+    with pytest.raises(QKScoreError, match="at least 20 groups of items, and there are 10"):
+        Probe.calibrate(planted(count=20))
+    all_true = replace(planted(count=40), label=np.tile(np.int8([1, 0]), (40, 1)))
+    with pytest.raises(QKScoreError, match="another answer than the commonest, and there are 0"):
+        Probe.calibrate(all_true)
+    noise = [planted(count=60, seed=seed) for seed in range(5)]
+    predictions = [p for scores in noise for p in Probe.calibrate(scores).apply(scores.evaluation)]
+    assert np.mean([p.confidence for p in predictions]) < 0.55
+
+
+def test_a_verifier_is_shown_beside_the_majority_and_a_missing_selector_is_named():
+    scores = planted("solutions", 200, options=1)
+    summary = Probe.calibrate(scores).summary()
+    assert f"guessing gets {1 - scores.calibration.label.mean():.1%}" in summary
+    assert "no selector" in summary
+
+
+@pytest.mark.parametrize(
+    "damage", [{"weights": [None]}, {"heads": [[0, 5]]}, {"heads": [[4, 0]]}, {"scale": -1}, None]
+)
+def test_a_damaged_probe_is_refused(damage, tmp_path):
+    Probe.calibrate(planted(count=60)).save(path := tmp_path / "probe.json")
+    record = json.loads(path.read_text())
+    rules = {"selector": record["rules"]["selector"] | damage} if damage else {}
+    path.write_text(json.dumps(record | {"rules": rules}))
+    with pytest.raises(QKScoreError, match=r"probe\.json: the probe is damaged"):
+        Probe.load(path)

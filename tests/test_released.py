@@ -12,6 +12,12 @@ from qkscore.scaffold import init
 from studies import commands, run_here, snakemake
 
 RELEASED = Path(__file__).parent / "released"
+# What CHANGELOG.md says has changed since. Every other number must be as it was.
+REFITTED = ["combined", "weighted_vote"]
+REJUDGED = [
+    *("verdict", "guess", "options_only"),
+    *("baseline", "baseline_name", "gain", "gain_low", "gain_high"),
+]
 
 
 @pytest.fixture
@@ -32,7 +38,22 @@ def test_an_archive_rebuilds_its_tables(results, tmp_path, monkeypatch):
     assert [path.name for path in made] == sorted(path.name for path in RELEASED.glob("tables/*"))
     for path in made:
         expected = pd.read_csv(RELEASED / "tables" / path.name)
-        pd.testing.assert_frame_equal(pd.read_csv(path), expected, atol=1e-4, obj=path.name)
+        found = pd.read_csv(path)
+        if path.stem == "head_map":  # which has gained the other tasks
+            found = found[found.dataset == "prontoqa"].reset_index(drop=True)
+        if path.stem == "audit":
+            assert set(found.verdict) == {"too little data"}
+            expected = expected.drop(columns=REJUDGED)
+        if path.stem in ("methods", "audit"):
+            found, expected = (rows[~rows.method.isin(REFITTED)] for rows in (found, expected))
+            found = found.merge(expected[["dataset", "setup", "variant", "method"]], how="right")
+        if "ci_low" in expected:  # so few groups now give a wider interval, or none
+            assert not (found.ci_low.to_numpy() > expected.ci_low.to_numpy() + 1e-4).any()
+            assert not (found.ci_high.to_numpy() < expected.ci_high.to_numpy() - 1e-4).any()
+            expected = expected.drop(columns=["ci_low", "ci_high"])
+        pd.testing.assert_frame_equal(
+            found[expected.columns], expected.reset_index(drop=True), atol=1e-4, obj=path.name
+        )
 
 
 def test_a_probe_predicts_as_it_did_from_scores(results):

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from qkscore import QKScoreError, Scores
@@ -94,9 +95,9 @@ def test_a_third_variant_is_compared_without_a_twin(checkpoint):
     posed = "--items", "items", "--task", "logic", *chosen
     qkscore("extract", "--model", checkpoint(), *posed, "--out", "scores")
     qkscore("cues", *posed, "--out", "cues.json")
-    outputs = "--methods", "methods.csv", "--audit", "audit.csv"
-    qkscore("compare", "--scores", "scores", *chosen, "--cues", "cues.json", *outputs)
-    assert "all,third,head,12," in Path("audit.csv").read_text()
+    qkscore("compare", "--scores", "scores", *chosen, "--cues", "cues.json", "--out", "out")
+    heads = pd.read_parquet("out").query("method == 'head'")
+    assert heads.value_counts(["variant", "trial"]).to_dict() == {("third", "main"): 12}
 
 
 class TestPins:

@@ -18,8 +18,16 @@ QUICK = read_yaml(PROJECT / "config/config.yaml")
 SMALL = {"study": "s", "models": [{"id": "org/m"}], "datasets": {"prontoqa": {}, "folio": {}}}
 
 
-def test_the_quick_study_has_every_kind_of_result():
-    assert {table.kind for table in tables_of(checked_study(QUICK))} == set(KINDS)
+def test_the_quick_study_has_every_kind_of_result_but_our_further_ones():
+    further = {"transfer", "model_differences", "calibration_size", "confidence"}
+    assert {table.kind for table in tables_of(checked_study(QUICK))} == set(KINDS) - further
+
+
+def test_transfer_needs_datasets_of_one_task():
+    change = {"datasets": {"folio": {}, "arc_easy": {}}}
+    change["tables"] = {"transfer": {"datasets": [["folio", "arc_easy"]]}}
+    with pytest.raises(QKScoreError, match="folio is a logic dataset, and arc_easy is not"):
+        tables_of(checked_study(SMALL | change))
 
 
 def test_the_paper_study_has_the_papers_models():

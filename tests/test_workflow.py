@@ -47,6 +47,8 @@ CONFIG = {
             "title": "Acc % <b>$x$ {v2}",
             "columns": {"statement": "Claim"},
             "prompt": "my {prompt}.yaml",
+            "by": "Answer",
+            "splits": 2,
         },
         "categories": {"calibration": 12, "evaluation": 12, "reasoning": {"max_tokens": 4}},
         "sums": {"calibration": 4, "evaluation": 4, "samples": 2, "max_tokens": 4},
@@ -66,6 +68,10 @@ CONFIG = {
         },
         "logic_ablation": {"setups": ["prontoqa/distractors-1"], "sizes": [2], "draws": 2},
         "base_vs_instruct": {"pairs": [["base", MODEL]], "setups": ["prontoqa/modus_ponens-1"]},
+        "transfer": {"datasets": [["prontoqa/composed", "claims"]], "models": [["base", MODEL]]},
+        "model_differences": {"pairs": [["base", MODEL]]},
+        "calibration_size": {"datasets": ["claims", "sums"]},
+        "confidence": {},
     },
 }
 

@@ -42,8 +42,8 @@ head_map:
   title: Where the heads are
   figure_only: true
   figure: >-
-    Each head's evaluation accuracy, pooled over a family's setups. Blue heads track the label, and
-    red ones its opposite.
+    Each head's evaluation accuracy less chance, pooled over a family's setups. Blue heads track the
+    label, and red ones its opposite.
   reads: [provenance, heads]
 dataset_sizes:
   paper: Logic
@@ -80,12 +80,39 @@ methods:
   paper: Beyond the papers
   shows: Ours
   title: Methods and fair baselines
-  reads: [provenance, methods]
+  reads: [provenance, outcomes]
 audit:
   paper: Beyond the papers
   shows: Ours
   title: Is the result real?
-  reads: [provenance, audit]
+  reads: [provenance, outcomes]
+transfer:
+  paper: Beyond the papers
+  shows: Ours
+  title: Heads on other data and in other models
+  reads: [provenance, outcomes, transfers]
+model_differences:
+  paper: Beyond the papers
+  shows: Ours
+  title: Differences between models
+  reads: [provenance, outcomes]
+calibration_size:
+  paper: Beyond the papers
+  shows: Ours
+  title: Accuracy by calibration size
+  figure_only: true
+  figure: >-
+    Accuracy on the same evaluation items, calibrated on all calibration groups, on half of them,
+    and so on down to ten.
+  reads: [provenance, outcomes]
+confidence:
+  paper: Beyond the papers
+  shows: Ours
+  title: Can confidence be trusted?
+  figure: >-
+    Left, accuracy against confidence in up to ten bins of equally many items; the diagonal is
+    honest. Right, accuracy on the most confident share of items. A dataset's setups are pooled.
+  reads: [provenance, outcomes]
 versus_published:
   paper: Beyond the papers
   shows: Ours

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qkscore.errors import QKScoreError
+    from qkscore.evaluation import evaluate
     from qkscore.grading.grade import grade
     from qkscore.items.parsing import read_items
     from qkscore.models.extraction import extract
@@ -12,13 +13,14 @@ if TYPE_CHECKING:
     from qkscore.scores import Scores
 
 __version__ = "0.1.0"
-__all__ = ["Probe", "QKScoreError", "Scores", "extract", "grade", "read_items"]
+__all__ = ["Probe", "QKScoreError", "Scores", "evaluate", "extract", "grade", "read_items"]
 
 # Imported on first use, so that analysis never pays for torch and `--help` pays for nothing.
 _HOMES = {
     "Probe": "probe",
     "QKScoreError": "errors",
     "Scores": "scores",
+    "evaluate": "evaluation",
     "extract": "models.extraction",
     "grade": "grading.grade",
     "read_items": "items.parsing",

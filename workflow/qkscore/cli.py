@@ -13,7 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 from qkscore import __version__, steps
 from qkscore.errors import QKScoreError, located
 from qkscore.files import check_outputs
-from qkscore.steps import extract, grade
+from qkscore.steps import evaluate, extract, grade
 
 STEPS = [module.name for module in pkgutil.iter_modules(steps.__path__)]
 
@@ -60,6 +60,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("extract", cls=_Step)(extract.run)
+app.command("evaluate", cls=_Step)(evaluate.run)
 app.command("grade")(grade.run)
 
 
@@ -102,7 +103,7 @@ def check(
 def calibrate(
     scores: Annotated[Path, typer.Option(help="Scores of labelled items.")],
     out: Annotated[Path, typer.Option(help="The probe's JSON file.")],
-    method: Annotated[str, typer.Option(help="head, or ensemble for all heads together.")] = "head",
+    method: Annotated[str, typer.Option(help="head, signed_head, or ensemble for all.")] = "head",
 ) -> None:
     """Fit a probe."""
     from qkscore.probe import Probe
@@ -113,8 +114,7 @@ def calibrate(
     with located(scores):
         probe = Probe.calibrate(loaded, method)
     probe.save(out)
-    for name, rule in probe.rules.items():
-        print(f"{name}: {rule.held_out_accuracy:.1%} right in cross-validation", file=sys.stderr)
+    print(probe.summary(), file=sys.stderr)
 
 
 @app.command()

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from qkscore.analysis.calibration import by_head, check_labelled
-from qkscore.analysis.fitting import against_nothing, fit_selector, fit_verifier
-from qkscore.analysis.logistic import FOLDS, Fit, Linear, fit_scale, log_probabilities
-from qkscore.analysis.metrics import choose, hits
+from qkscore.analysis.evidence import Evidence
+from qkscore.analysis.fitting import against_nothing, fit_verifier
+from qkscore.analysis.logistic import Fit, Linear, confidence_scale, log_probabilities
+from qkscore.analysis.methods import HEADS, METHODS, of_kind
+from qkscore.analysis.metrics import MIN_GROUPS, choose, guess, hits
 from qkscore.analysis.verification import Singles
 from qkscore.errors import QKScoreError, unknown
 from qkscore.files import read_json, write_json
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
     from qkscore.models.extraction import Extractor
 
 FORMAT_VERSION = 1
-METHODS = ("head", "ensemble")
+MIN_OF_RARER = 5  # calibration items that the commonest answer gets wrong
 ANSWERS: dict[str, Sequence[bool | str | int]] = {"logic": [True, False], "choice": ascii_uppercase}
 INHERITED = ("model", "revision", "dtype", "tap", "task", "prompt", "prompt_hash")
 
@@ -43,16 +45,18 @@ class Rule:
     linear: Linear
     scale: float
     held_out_accuracy: float
+    guess: float | None = None  # the accuracy of the best constant answer
 
     @classmethod
-    def of(cls, fit: Fit, label: np.ndarray) -> Self:
-        return cls(
-            fit.linear, fit_scale(fit.held_out, label)[0], float(hits(fit.held_out, label).mean())
-        )
+    def of(cls, fit: Fit, label: np.ndarray, group: np.ndarray, by_place: bool = True) -> Self:
+        scale = confidence_scale(fit.held_out, label, group)
+        right, guessed = hits(fit.held_out, label), guess(label, by_place)
+        return cls(fit.linear, scale, float(right.mean()), float(guessed.mean()))
 
     def record(self, layers: Sequence[int], heads: int) -> dict[str, Any]:
         return {
             "held_out_accuracy": self.held_out_accuracy,
+            "guess": self.guess,
             "scale": self.scale,
             "offsets": self.linear.offsets.tolist(),
             "heads": [
@@ -63,10 +67,18 @@ class Rule:
 
     @classmethod
     def from_record(cls, record: dict[str, Any], layers: Sequence[int], heads: int) -> Self:
-        features = np.array([layers.index(layer) * heads + head for layer, head in record["heads"]])
+        named = [tuple(pair) for pair in record["heads"]]
+        if lacking := [
+            pair for pair in named if pair[0] not in layers or pair[1] not in range(heads)
+        ]:
+            raise ValueError(f"the model has no head {lacking[0]}")
+        features = np.array([layers.index(layer) * heads + head for layer, head in named], int)
         weights = np.array(record["weights"], float).reshape(features.shape)
-        linear = Linear(features, weights, np.array(record["offsets"], float))
-        return cls(linear, float(record["scale"]), record["held_out_accuracy"])
+        offsets, scale = np.array(record["offsets"], float), float(record["scale"])
+        if not named or scale < 0 or not np.isfinite([*weights, *offsets, scale]).all():
+            raise ValueError("a rule needs heads, and finite weights, offsets and scale")
+        linear = Linear(features, weights, offsets)
+        return cls(linear, scale, record["held_out_accuracy"], record.get("guess"))
 
 
 @dataclass(frozen=True)
@@ -80,21 +92,28 @@ class Probe:
     @classmethod
     def calibrate(cls, scores: Scores | str | os.PathLike[str], method: str = "head") -> Self:
         """Fit on labelled scores; where they are split, on the calibration items alone."""
-        if method not in METHODS:
-            raise unknown("method", method, METHODS)
+        if method not in of_kind(HEADS):
+            raise unknown("method", method, of_kind(HEADS))
         scores = scores if isinstance(scores, Scores) else Scores.load(scores)
         if (scores.split != "").any():
             scores = scores.calibration
         check_labelled(scores)
-        if (count := len(set(scores.group))) < FOLDS:
+        if (count := len(set(scores.group))) < MIN_GROUPS:
             raise QKScoreError(
-                f"calibrating needs at least {FOLDS} groups of items, and there are {count}"
+                f"calibrating needs at least {MIN_GROUPS} groups of items, and there are {count}"
             )
         rules = {}
-        if len(set((mixed := scores[scores.mixed]).group)) >= FOLDS:
-            rules["selector"] = Rule.of(fit_selector(mixed, method), mixed.label)
+        evidence = Evidence.of(scores, calibration=np.ones(len(scores), bool))
+        if evidence.by_place:
+            _check_varied(evidence.label)
+        if len(set(evidence.group)) >= MIN_GROUPS:
+            fit = evidence.fitted(METHODS[method].fit).as_linear()
+            rules["selector"] = Rule.of(fit, evidence.label, evidence.group, evidence.by_place)
         if scores.task == "solutions":
-            rules["verifier"] = Rule.of(*fit_verifier(Singles.of(scores), method))
+            singles = Singles.of(scores)
+            fit, label = fit_verifier(singles, all_heads=not METHODS[method].one_head)
+            _check_varied(label)
+            rules["verifier"] = Rule.of(fit, label, singles.group)
         meta = {key: scores.meta[key] for key in INHERITED} | {"layers": scores.layers.tolist()}
         return cls(
             meta | {"method": method, "items": len(scores), "shape": scores.qk.shape[1:3]}, rules
@@ -113,7 +132,10 @@ class Probe:
                 name: Rule.from_record(rule, meta["layers"], meta["shape"][1])
                 for name, rule in record["rules"].items()
             }
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            needed = "verifier" if meta["task"] == "solutions" else "selector"
+            if rules.keys() not in ({needed}, {needed, "selector"}):
+                raise ValueError(f"its rules are {list(rules)}, and its task needs a {needed}")
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise QKScoreError(f"{path}: the probe is damaged: {error!r}") from None
         return cls(meta, rules, None if model is None else str(model))
 
@@ -130,6 +152,20 @@ class Probe:
             },
         )
 
+    def summary(self) -> str:
+        """How each rule did in cross-validation, beside guessing."""
+        lines = [
+            f"{name}: {rule.held_out_accuracy:.1%} right in cross-validation"
+            + ("" if rule.guess is None else f"; guessing gets {rule.guess:.1%}")
+            for name, rule in self.rules.items()
+        ]
+        if "selector" not in self.rules:
+            lines.append(
+                f"no selector: fewer than {MIN_GROUPS} problems have both right and wrong "
+                "solutions, so the verifier's score picks among them"
+            )
+        return "\n".join(lines)
+
     def predict(self, items: ItemSource) -> list[Prediction]:
         """Run the model, up to the last layer that the probe reads, on a file or on dicts."""
         from qkscore.models.extraction import ItemSet
@@ -143,7 +179,11 @@ class Probe:
         """Predict from scores that were extracted already."""
         self._check(scores.meta)
         values, rows = by_head(scores), np.arange(len(scores))
-        if (rule := self.rules.get("selector")) is None:  # no problem had right and wrong solutions
+        if scores.qk.shape[2] != self.meta["shape"][1] or self._last_head >= values.shape[1]:
+            raise QKScoreError("the probe is damaged: it reads heads that the model lacks")
+        if (
+            rule := self.rules.get("selector")
+        ) is None:  # too few problems had both kinds of solution
             rule = self.rules["verifier"]
             rule = replace(rule, linear=replace(rule.linear, offsets=np.empty(0)))
         if 0 < (places := len(rule.linear.offsets)) < values.shape[2]:
@@ -180,6 +220,10 @@ class Probe:
                     f"the probe was calibrated with another {name} than these scores"
                 )
 
+    @property
+    def _last_head(self) -> int:
+        return max(int(rule.linear.features.max()) for rule in self.rules.values())
+
     @cached_property
     def _extractor(self) -> "Extractor":
         from qkscore.models.checkpoints import Checkpoint
@@ -192,9 +236,14 @@ class Probe:
             self.model or self.meta["model"], self.meta["revision"] if own else None
         )
         self._check(self.meta | {"model": checkpoint.model, "revision": checkpoint.revision})
-        last = (
-            max(int(rule.linear.features.max()) for rule in self.rules.values())
-            // self.meta["shape"][1]
-        )
+        last = self._last_head // self.meta["shape"][1]
         model = Model(checkpoint, dtype=self.meta["dtype"], tap=self.meta["tap"])
         return Extractor(ForwardPass(model, layers=last + 1))
+
+
+def _check_varied(label: np.ndarray) -> None:
+    if (others := round(len(label) - guess(label).sum())) < MIN_OF_RARER:
+        raise QKScoreError(
+            f"calibrating needs at least {MIN_OF_RARER} items with another answer than the "
+            f"commonest, and there are {others}"
+        )

@@ -16,6 +16,7 @@ class View:
     prompt: str | None = None  # in place of the dataset's
     task: str | None = None  # in place of the dataset's
     only_for: Literal["reasoning", "verification"] | None = None
+    methods: tuple[str, ...] = ()  # those that are evaluated on it
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,18 @@ class Task:
     graded: bool = False  # whether its labels come from grading
 
 
+PAPERS = ("logprob", "head")  # the methods that the papers compare
 TASKS = {
     "logic": Task("true_false", ("answer", "context", "statement"), many_sets=True),
     "choice": Task(
         "letters",
         ("context", "letter", "option", "options", "question", "reasoning"),
         views={
-            "shuffled": View("shuffled"),
+            "shuffled": View("shuffled", methods=PAPERS),
             "cloze": View("paper", "cloze"),
-            "options_only": View("paper", "options_only"),
-            "paper_reasoned": View("paper", "reasoning", only_for="reasoning"),
-            "shuffled_reasoned": View("shuffled", "reasoning", only_for="reasoning"),
+            "options_only": View("paper", "options_only", methods=("head", "ensemble")),
+            "paper_reasoned": View("paper", "reasoning", None, "reasoning", PAPERS),
+            "shuffled_reasoned": View("shuffled", "reasoning", None, "reasoning", PAPERS),
         },
     ),
     "solutions": Task(

@@ -24,8 +24,7 @@ rule compare:
         scores="results/{study}/scores/{model}/{dataset}",
         cues="results/{study}/cues/{model}/{dataset}.json",
     output:
-        methods="results/{study}/calibrations/{model}/{dataset}/methods.csv",
-        audit="results/{study}/calibrations/{model}/{dataset}/audit.csv",
+        outcomes="results/{study}/calibrations/{model}/{dataset}/outcomes.parquet",
     log:
         "results/{study}/logs/compare/{model}/{dataset}.log",
     conda:
@@ -35,37 +34,62 @@ rule compare:
         runtime=analysis_runtime,
     params:
         sets=of_each_set("name"),
+        splits=dataset_setting("splits", config.get("splits", 1)),
+        sizes=flag_if_shown("--sizes", "calibration_size"),
+        seed=STUDY.seed,
         code=fingerprint("steps.compare"),
     shell:
         "qkscore compare --scores {input.scores:q} --sets {params.sets:q} --cues {input.cues:q} "
-        "--methods {output.methods:q} --audit {output.audit:q} 2>&1 | tee {log:q}"
+        "--splits {params.splits} {params.sizes} --seed {params.seed} --out {output.outcomes:q} "
+        "2>&1 | tee {log:q}"
 
 
-rule evaluate_choice:
+rule transfer_heads:
     input:
         scores="results/{study}/scores/{model}/{dataset}",
+        sources=of_each_link("results/{study}/scores/{link.model}/{link.dataset}"),
     output:
-        results="results/{study}/calibrations/{model}/{dataset}/results.csv",
+        outcomes="results/{study}/calibrations/{model}/{dataset}/transfers.parquet",
     log:
-        "results/{study}/logs/evaluate_choice/{model}/{dataset}.log",
-    wildcard_constraints:
-        dataset=datasets_where(lambda data: data.task == "choice"),
+        "results/{study}/logs/transfer_heads/{model}/{dataset}.log",
     conda:
         ANALYSIS_ENV
     resources:
         mem_mb=analysis_memory,
         runtime=analysis_runtime,
     params:
-        sets=of_each_set("name"),
+        sets=of_each_link("{link.target}"),
+        source_sets=of_each_link("{link.source}"),
+        code=fingerprint("steps.transfer_heads"),
+    shell:
+        "qkscore transfer_heads --scores {input.scores:q} --sets {params.sets:q} "
+        "--sources {input.sources:q} --source-sets {params.source_sets:q} "
+        "--out {output.outcomes:q} 2>&1 | tee {log:q}"
+
+
+rule evaluate_choice:
+    input:
+        outcomes="results/{study}/calibrations/{model}/{dataset}/outcomes.parquet",
+    output:
+        results="results/{study}/calibrations/{model}/{dataset}/results.csv",
+    log:
+        "results/{study}/logs/evaluate_choice/{model}/{dataset}.log",
+    wildcard_constraints:
+        dataset=datasets_where(lambda data: data.task == "choice"),
+    localrule: True
+    conda:
+        ANALYSIS_ENV
+    params:
         code=fingerprint("steps.evaluate_choice"),
     shell:
-        "qkscore evaluate_choice --scores {input.scores:q} --sets {params.sets:q} "
-        "--out {output.results:q} 2>&1 | tee {log:q}"
+        "qkscore evaluate_choice --outcomes {input.outcomes:q} --out {output.results:q} "
+        "2>&1 | tee {log:q}"
 
 
 rule evaluate_solutions:
     input:
         scores="results/{study}/scores/{model}/{dataset}",
+        outcomes="results/{study}/calibrations/{model}/{dataset}/outcomes.parquet",
         sources=expand(
             "results/{study}/scores/{model}/{source}", source=selection_sources, allow_missing=True
         ),
@@ -78,7 +102,7 @@ rule evaluate_solutions:
     conda:
         ANALYSIS_ENV
     resources:
-        mem_mb=analysis_memory,
+        mem_mb=verification_memory,
         runtime=analysis_runtime,
     params:
         sets=of_each_set("name"),
@@ -87,6 +111,6 @@ rule evaluate_solutions:
         code=fingerprint("steps.evaluate_solutions"),
     shell:
         "qkscore evaluate_solutions --scores {input.scores:q} --sets {params.sets:q} "
-        "--sources {params.sources} --source-scores {input.sources:q} "
+        "--outcomes {input.outcomes:q} --sources {params.sources} --source-scores {input.sources:q} "
         "--threshold-solutions {params.threshold_solutions} --out {output.results:q} "
         "2>&1 | tee {log:q}"

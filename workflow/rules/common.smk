@@ -18,8 +18,9 @@ from qkscore.store import default_root
 from qkscore.study.catalogue import set_aside, tables_of
 from qkscore.study.checks import checked_study
 from qkscore.study.lock import lock_study
-from qkscore.study.resources import local_threads, request
+from qkscore.study.resources import analysis_mb, local_threads, request
 from qkscore.study.revisions import Revisions
+from qkscore.study.transfer import transfer_links
 from qkscore.study.wiring import Setting, as_input
 from qkscore.tasks import TASKS, VIEWS
 
@@ -148,6 +149,19 @@ def selection_sources(wildcards):
     return STUDY.selection_sources(wildcards.model, wildcards.dataset)
 
 
+def of_each_link(pattern):
+    return lambda wildcards: [
+        pattern.format(study=STUDY.name, link=link)
+        for link in transfer_links(STUDY, wildcards.model, wildcards.dataset)
+    ]
+
+
+def flag_if_shown(flag, kind):
+    """For work that only one kind of table needs."""
+    shown = [pair for table in TABLES if table.kind == kind for pair in table.pairs]
+    return lambda wildcards: flag if (wildcards.model, wildcards.dataset) in shown else ""
+
+
 # Files that no rule makes
 
 
@@ -215,9 +229,14 @@ def model_threads(model=model_of):
     return lambda wildcards: local_threads(model(wildcards).entry, workflow.cores, GPUS)
 
 
-def analysis_memory(wildcards, attempt):
-    """Scores grow with the model, so its own memory is the best guide there is before they exist."""
-    return max(2000, request(model_of(wildcards).entry, "mem_mb", 1) // 4) * attempt
+def analysis_memory(wildcards, input, attempt):
+    """Snakemake asks again once the scores exist."""
+    return analysis_mb([input.scores, *input.get("sources", [])]) * attempt
+
+
+def verification_memory(wildcards, input, attempt):
+    """Solutions are copied out one by one, and ranked in double precision."""
+    return analysis_mb([input.scores, *input.sources], copies=6) * attempt
 
 
 def analysis_runtime(wildcards, attempt):

@@ -48,6 +48,8 @@ rule items:
         evaluation_composed=dataset_setting("evaluation_composed"),
         per_scheme=dataset_setting("per_scheme"),
         columns=dataset_setting("columns"),
+        by=dataset_setting("by"),
+        cue=dataset_setting("cue"),
         answer_format=dataset_setting("answer_format"),
         sampled=lambda wildcards: "--sampled" if dataset_of(wildcards).samples else "",
         seed=STUDY.seed,
@@ -62,6 +64,7 @@ rule items:
         "--evaluation-composed {params.evaluation_composed} --per-scheme {params.per_scheme} "
         "--file {input.file:q} --download {input.download:q} "
         "--wrong-options {input.wrong_options:q} --columns {params.columns:q} "
+        "--by {params.by:q} --cue {params.cue:q} "
         "--answer-format {params.answer_format} {params.sampled} --seed {params.seed} "
         "--out {output.sets:q} --splits {output.splits:q} 2>&1 | tee {log:q}"
 
@@ -82,7 +85,9 @@ rule cues:
     params:
         sets=variant_sets,
         task=dataset_property("task"),
+        by=dataset_setting("by"),
+        cue=dataset_property("cue"),
         code=fingerprint("steps.cues"),
     shell:
         "qkscore cues --items {input.sets:q} --sets {params.sets:q} --task {params.task} "
-        "--out {output.cues:q} 2>&1 | tee {log:q}"
+        "--by {params.by:q} --cue {params.cue:q} --out {output.cues:q} 2>&1 | tee {log:q}"

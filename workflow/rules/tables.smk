@@ -25,8 +25,8 @@ for table in TABLES:
                 provenance="results/{study}/calibrations/{model}/{dataset}/provenance.json",
                 heads="results/{study}/calibrations/{model}/{dataset}/heads.csv",
                 results="results/{study}/calibrations/{model}/{dataset}/results.csv",
-                methods="results/{study}/calibrations/{model}/{dataset}/methods.csv",
-                audit="results/{study}/calibrations/{model}/{dataset}/audit.csv",
+                outcomes="results/{study}/calibrations/{model}/{dataset}/outcomes.parquet",
+                transfers="results/{study}/calibrations/{model}/{dataset}/transfers.parquet",
                 ablations="results/{study}/ablations/{model}",
             ),
             config=f"results/{STUDY.name}/config.yaml",
@@ -54,5 +54,6 @@ for table in TABLES:
         shell:
             "qkscore table --name {params.name} --config {input.config:q} --splits {input.splits:q} "
             "--provenance {input.provenance:q} --heads {input.heads:q} --results {input.results:q} "
-            "--methods {input.methods:q} --audit {input.audit:q} --ablations {input.ablations:q} "
+            "--outcomes {input.outcomes:q} --transfers {input.transfers:q} "
+            "--ablations {input.ablations:q} "
             "--out {output.paper:q} {output.markdown:q} {output.page:q} 2>&1 | tee {log:q}"

@@ -6,6 +6,7 @@ required: [study, models, datasets]
 properties:
   study: {$ref: "#/$defs/name"}
   seed: {type: integer, default: 0}
+  splits: {$ref: "#/$defs/splits"}
   data_dir: {type: [string, "null"], description: A local folder in place of dataset downloads.}
   archived: {type: boolean, description: Build the tables from an unpacked archive alone.}
   models:
@@ -31,6 +32,8 @@ $defs:
     maxLength: 100
     description: must be one line that starts with a letter or digit
   count: {type: integer, minimum: 1}
+  splits: {type: integer, minimum: 1, maximum: 100}
+  pairs: {type: array, minItems: 1, items: {$ref: "#/$defs/names", minItems: 2, maxItems: 2}}
   names: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
 
   model:
@@ -104,6 +107,9 @@ $defs:
         anyOf: [{$ref: "#/$defs/count"}, {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}]
         description: must be a number of items, or a share between 0 and 1
       evaluation: {$ref: "#/$defs/count"}
+      splits: {$ref: "#/$defs/splits"}
+      by: {type: string, minLength: 1}
+      cue: {type: string, minLength: 1}
       evaluation_composed: {$ref: "#/$defs/count"}
       per_scheme: {type: integer, minimum: 2, maximum: 2000, multipleOf: 2}
       option_writer: {type: string}
@@ -164,5 +170,24 @@ $defs:
         additionalProperties: false
         required: [pairs, setups]
         properties:
-          pairs: {type: array, minItems: 1, items: {$ref: "#/$defs/names", minItems: 2, maxItems: 2}}
+          pairs: {$ref: "#/$defs/pairs"}
           setups: {$ref: "#/$defs/names"}
+      transfer:
+        type: object
+        additionalProperties: false
+        minProperties: 1
+        properties:
+          datasets: {$ref: "#/$defs/pairs"}
+          models: {$ref: "#/$defs/pairs"}
+      model_differences:
+        type: object
+        additionalProperties: false
+        required: [pairs]
+        properties:
+          pairs: {$ref: "#/$defs/pairs"}
+      calibration_size: &of_datasets
+        type: object
+        additionalProperties: false
+        properties:
+          datasets: {$ref: "#/$defs/names"}
+      confidence: *of_datasets

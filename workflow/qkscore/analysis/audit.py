@@ -1,138 +1,96 @@
-"""Every method side by side on one set, and whether the heads' result is real."""
+"""Whether a method's result is real: paired tests on each set, then verdicts across a study."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
+from scipy.stats import false_discovery_control
 
-from qkscore.analysis.calibration import by_head, head_name
-from qkscore.analysis.methods import LINEUPS, Evidence, majority_class
-from qkscore.analysis.metrics import chance, choose, estimate, hits, is_right, paired_gain
-from qkscore.scores import Scores
+from qkscore.analysis.cuts import Row, accuracy, sets_in
+from qkscore.analysis.methods import BASELINES, BOTH, METHODS, of_kind
+from qkscore.analysis.metrics import MIN_GROUPS, TAIL, effective_groups, paired_gain
 
-SHUFFLES = 200
-AUDITED = ("head", "ensemble", "combined")
-
-Row = dict[str, Any]
-
-
-@dataclass
-class Trial:
-    """One set, split. Of solutions, only problems with right and wrong ones take part."""
-
-    evidence: Evidence
-
-    def __post_init__(self) -> None:
-        scores = self.evidence.scores
-        self.lineup = LINEUPS[scores.task]
-        self.calibration = self.evidence[scores.mixed & (scores.split == "calibration")]
-        self.evaluated = scores.mixed & (scores.split == "evaluation")
-        self.evaluation = self.evidence[self.evaluated]
-
-    def __bool__(self) -> bool:
-        return bool(len(self.calibration.scores) and len(self.evaluation.scores))
-
-    def hits(self, method: str, items: Evidence | None = None) -> np.ndarray:
-        """Where `method`, fitted on this set's calibration items, is right on `items`."""
-        items = items or self.evaluation
-        return hits(self.lineup.methods[method](self.calibration)(items), items.scores.label)
-
-    @cached_property
-    def best_baseline(self) -> str:
-        """Chosen, like all else, on calibration items."""
-        return max(self.lineup.baselines, key=lambda name: self.hits(name, self.calibration).mean())
-
-    def methods(self) -> Iterator[Row]:
-        scores = self.evaluation.scores
-        yield {"method": "chance"} | estimate(chance(scores.label), scores.group)
-        for name in self.lineup.methods:
-            head = {"head": head_name(self.calibration.head, scores)} if "head" in name else {}
-            yield {"method": name} | estimate(self.hits(name), scores.group) | head
+ERROR_RATE = 0.05  # across a study
+TOO_LITTLE = "too little data"
+# The controls, and the verdict on a method that does not beat one.
+CONTROLS = {
+    "guess": "no better than guessing",
+    "word_cue": "no better than a word rule",
+    "named_cue": "no better than the named cue",
+    "options_only": "as good without the question",
+}
+DIAGNOSTICS = ["calibration", "shuffled_best", "shuffled_p"]
 
 
-def shuffled_best(scores: Scores) -> np.ndarray:
-    """The best head's accuracy under each of many shuffles of the labels.
-
-    A shuffle turns the labels of a whole group by the same step, so that a statement and its
-    negation still have opposite ones.
-    """
-    choices = choose(by_head(scores))
-    _, member = np.unique(scores.group, return_inverse=True)
-    counts = scores.present.sum(axis=1)
-    steps = (
-        np.random.default_rng(0).random((SHUFFLES, member.max() + 1))[:, member] * counts
-    ).astype(int)
-    right = np.zeros((SHUFFLES, choices.shape[1]), np.float32)
-    for place in range(scores.label.shape[1]):
-        turned = is_right(((place + steps) % counts).T, scores.label).T
-        right += turned.astype(np.float32) @ (choices == place).astype(np.float32)
-    return np.asarray(right.max(axis=1) / len(scores), float)
+def audit(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """A dataset's audited methods, with their tests. `with_verdicts` finishes the rows."""
+    mixed = outcomes[outcomes.mixed & outcomes.trial.isin(["main", "transfer"])]
+    rows = []
+    for place in sets_in(outcomes):
+        setup = mixed[mixed.setup == place["setup"]]
+        own, blind = (setup[setup.variant == view] for view in (place["variant"], "options_only"))
+        found = list(_tested(own, blind)) or [{"method": "head", "unbeaten": TOO_LITTLE}]
+        rows += [place | row for row in found]
+    return pd.DataFrame(rows)
 
 
-def audit(
-    trial: Trial, cue_choices: np.ndarray, twin: Trial | None = None, blind: Trial | None = None
-) -> Iterator[Row]:
-    """`twin` is the set's other variant, and `blind` the same items without their question."""
-    scores = trial.evaluation.scores
-    calibration = trial.calibration.scores
-    rivals = {
-        "guess": hits(majority_class(trial.calibration)(trial.evaluation), scores.label)
-        if trial.evidence.by_place
-        else chance(scores.label),
-        "word_cue": is_right(cue_choices[trial.evaluated], scores.label),
-        "baseline": trial.hits(trial.best_baseline),
-    }
-
-    def beats_guessing(name: str) -> bool:
-        return paired_gain(rivals[name], rivals["guess"], scores.group)[1] > 0
-
-    shuffled, cue_tells = shuffled_best(calibration), beats_guessing("word_cue")
-    for method in AUDITED:
-        right = trial.hits(method)
-        if blind:
-            # Without the question there is no cloze score, so only the heads are left.
-            rivals["options_only"] = blind.hits("ensemble" if method == "combined" else method)
-        gains = {name: paired_gain(right, other, scores.group) for name, other in rivals.items()}
-        fitted = trial.hits(method, trial.calibration).mean()
-        row: Row = {"method": method} | estimate(right, scores.group)
-        row |= {name: other.mean() for name, other in rivals.items()}
-        row |= dict(zip(("gain", "gain_low", "gain_high"), gains["baseline"], strict=True))
+def _tested(own: pd.DataFrame, blind: pd.DataFrame) -> Iterator[Row]:
+    """`blind` has the same items without their question."""
+    picks = dict(list(own[own.trial == "main"].groupby("method", sort=False)))
+    right = {name: rows.right.to_numpy() for name, rows in picks.items()}
+    if len(blind):
+        unasked = [
+            rows.right.to_numpy() for name, rows in blind.groupby("method") if name in METHODS
+        ]
+        right["options_only"] = max(unasked, key=np.sum)
+    controls = {name: right[name] for name in CONTROLS if name in right}
+    baselines = {name: right[name] for name in of_kind(BASELINES) if name in right}
+    carried = own[own.trial == "transfer"].groupby("method").right.mean()
+    for name in (name for name, entry in METHODS.items() if entry.audited and name in picks):
+        rows, first = picks[name], picks[name].iloc[0]
+        group = pd.factorize(rows.group)[0]
+        gain = paired_gain(right[name], list(baselines.values()), group)
+        strongest = max(baselines, key=lambda rival: baselines[rival].sum())
+        row = {"method": name} | accuracy(rows) | dict(first.reindex(DIAGNOSTICS).dropna())
+        row |= {control: other.mean() for control, other in controls.items()}
         row |= {
-            "baseline_name": trial.best_baseline,
-            "calibration": fitted,
-            "drop": fitted - right.mean(),
+            "drop": first.calibration - row["value"],
+            "from_other_variant": carried.get(name, np.nan),
+            "baseline_name": strongest,
+            "baseline": baselines[strongest].mean(),
+            "gain": gain.value,
         }
-        if method == "head":
-            row["shuffled_best"] = np.quantile(shuffled, 0.95)
-            row["shuffled_p"] = ((shuffled >= fitted - 1e-6).sum() + 1) / (SHUFFLES + 1)
-        if twin:
-            unseen = trial.evaluation[~np.isin(scores.group, twin.calibration.scores.group)]
-            row["from_other_variant"] = (
-                twin.hits(method, unseen).mean() if len(unseen.scores) else np.nan
-            )
-        telling = {"word_cue"} if cue_tells else set()
-        if blind and beats_guessing("options_only"):
-            telling.add("options_only")
-        yield row | {"verdict": verdict(gains, telling, row.get("shuffled_p", 0))}
+        if min(effective_groups(group), first.calibration_groups) < MIN_GROUPS:
+            yield row | {"ci_low": np.nan, "ci_high": np.nan, "unbeaten": TOO_LITTLE}
+            continue
+        tests = {CONTROLS[c]: paired_gain(right[name], [controls[c]], group).p for c in controls}
+        if METHODS[name].kind == BOTH:  # it would pass the controls on its baselines alone
+            tests["no better than its baselines"] = gain.p
+        yield row | {
+            "gain_low": gain.low,
+            "gain_high": gain.high,
+            "p": max(tests.values()),  # to beat them all, it must pass the weakest test
+            "p_above": gain.p,
+            "p_below": gain.p_below,
+            "unbeaten": next((verdict for verdict, p in tests.items() if p >= TAIL), None),
+        }
 
 
-def verdict(
-    gains: Mapping[str, tuple[float, float, float]], telling: set[str], shuffled_p: float
-) -> str:
-    """The first control that the method does not clearly beat, of those that beat guessing."""
-    beaten = {name for name, (_, low, _) in gains.items() if low > 0}
-    if "guess" not in beaten:
-        return "no better than guessing"
-    if shuffled_p > 0.05:
-        return "no better than shuffled labels"
-    if "word_cue" in telling - beaten:
-        return "no better than a word rule"
-    if "options_only" in telling - beaten:
-        return "as good without the question"
-    if "baseline" in beaten:
-        return "real, above the baseline"
-    return (
-        "real, below the baseline" if gains["baseline"][2] < 0 else "real, level with the baseline"
+def with_verdicts(audited: pd.DataFrame) -> pd.DataFrame:
+    """Give all rows of a study their verdicts, correcting for their number (Benjamini–Hochberg)."""
+    tests = audited.reindex(columns=["p", "p_above", "p_below"]).astype(float)
+    corrected = tests.copy()
+    if (tested := tests.p.notna()).any():
+        corrected[tested] = false_discovery_control(tests[tested], axis=0)
+    holds = (tests < TAIL) & (corrected <= ERROR_RATE)
+    verdict = np.select(
+        [~holds.p, holds.p_above, holds.p_below],
+        [
+            "could be luck among so many rows",
+            "real, above the baseline",
+            "real, below the baseline",
+        ],
+        "real, level with the baseline",
     )
+    verdict = np.where(audited.unbeaten.notna(), audited.unbeaten, verdict)
+    return audited.drop(columns="unbeaten").assign(p_corrected=corrected.p, verdict=verdict)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qkscore.analysis.metrics import auroc, hits
+from qkscore.analysis.metrics import auroc
 from qkscore.errors import QKScoreError, located
 from qkscore.items.splits import check_disjoint
 from qkscore.scores import Scores
@@ -40,8 +40,8 @@ def ranking(*merits: np.ndarray) -> np.ndarray:
     return np.lexsort([-np.round(merit, 12) for merit in reversed(merits)])
 
 
-def best_head(values: np.ndarray, label: np.ndarray) -> int:
-    return int(hits(values, label).sum(axis=0).argmax())
+def best_head(accuracy: np.ndarray) -> int:
+    return int(ranking(accuracy)[0])
 
 
 def most_often_on_top(accuracy: np.ndarray, top: int = 10, count: int = 5) -> np.ndarray:

@@ -1,11 +1,13 @@
-"""A classifier that sees only words. What it can solve says nothing about a language model."""
+"""Rules that see only words, or a column. What they solve says nothing about a language model."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_selection import r_regression
 from sklearn.linear_model import LogisticRegression
 
 from qkscore.items import ChoiceItem, Item, LogicItem, SolutionsItem
@@ -14,10 +16,25 @@ NEGATIONS = {"not", "no", "never", "t", "neither", "cannot"}  # "t" is what is l
 WORD_WEIGHT = 0.2  # single words are many, and are trusted less than the few summary cues
 
 Features = dict[str, float]
+Cues = dict[str, list[int] | list[str]]
+
+
+def cues_of(items: Sequence[Item], cue: str | None = None, by: str | None = None) -> Cues:
+    """All that evaluation needs of the items themselves. `cue` and `by` name kept columns."""
+    found: Cues = {"word_cue": word_cue_choices(items)}
+    if cue:
+        found["named_cue"] = named_cue_choices(items, cue)
+    if by:
+        found["subset"] = [item.column(by) for item in items]
+    return found
 
 
 def word_cue_choices(items: Sequence[Item]) -> list[int]:
-    """Fit on the calibration items, and pick a candidate for every item."""
+    """Fit three rules on the calibration items, and give the picks of the strongest.
+
+    One sees every cue and word, one the summary cues, and one the most telling of them all: many
+    idle words would drown a weak cue. It is a control, so evaluated labels may say which is best.
+    """
     features = [list(_candidates(item)) for item in items]
     rows = [row for candidates in features for row in candidates]
     labels = np.array([label for item in items for label in item.labels])
@@ -25,10 +42,43 @@ def word_cue_choices(items: Sequence[Item]) -> list[int]:
     if len(set(labels[training])) < 2:
         return [0] * len(items)
     vectorizer = DictVectorizer().fit([rows[index] for index in np.flatnonzero(training)])
-    design = vectorizer.transform(rows)
-    model = LogisticRegression(max_iter=1000).fit(design[training], labels[training])
-    ends = np.cumsum([len(candidates) for candidates in features])
-    return [int(part.argmax()) for part in np.split(model.decision_function(design), ends[:-1])]
+    design, names = vectorizer.transform(rows), vectorizer.feature_names_
+    constant = np.array([name.startswith(("bias", "place")) for name in names])
+    summary = np.array([": " not in name for name in names])
+    starts = np.cumsum([0, *map(len, features)])
+
+    def fitted(columns: np.ndarray, weakness: float = 1) -> LogisticRegression:
+        model = LogisticRegression(C=weakness, max_iter=1000)
+        return model.fit(design[training][:, columns], labels[training])
+
+    def picks(columns: np.ndarray, weakness: float = 1) -> np.ndarray:
+        values = fitted(columns, weakness).decision_function(design[:, columns])
+        return np.array([part.argmax() for part in np.split(values, starts[1:-1])])
+
+    unexplained = labels - fitted(constant).predict_proba(design[:, constant])[:, 1]
+    telling = np.abs(r_regression(design[training], unexplained[training])) * ~constant
+    one_cue = constant | (np.arange(len(names)) == telling.argmax())
+    rules = picks(np.ones_like(summary)), picks(summary), picks(one_cue, WORD_WEIGHT**-2)
+    evaluated = ~training[starts[:-1]]
+    best = max(rules, key=lambda chosen: labels[starts[:-1] + chosen][evaluated].sum())
+    return [int(place) for place in best]
+
+
+def named_cue_choices(items: Sequence[Item], column: str) -> list[int]:
+    """The answer most often right among the calibration items with this value, else among all."""
+    counts = Counter(
+        (value, place)
+        for item in items
+        for place, right in enumerate(item.labels)
+        for value in (item.column(column), None)
+        if right and item.split == "calibration"
+    )
+    return [
+        max(
+            range(len(item.labels)), key=lambda n: (counts[item.column(column), n], counts[None, n])
+        )
+        for item in items
+    ]
 
 
 def _candidates(item: Item) -> Iterator[Features]:

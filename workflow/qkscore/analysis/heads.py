@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from qkscore.analysis.calibration import by_head, ranking
+from qkscore.analysis.calibration import best_head
+from qkscore.analysis.evidence import BLOCK, Evidence
 from qkscore.analysis.frames import ESTIMATE
-from qkscore.analysis.metrics import estimate, hits
+from qkscore.analysis.metrics import chance, estimate, hits
 from qkscore.scores import Scores
 
 BASELINE = -1  # its layer and head
@@ -15,29 +16,36 @@ BASELINE = -1  # its layer and head
 
 def head_accuracies(scores: Scores) -> pd.DataFrame:
     """A row for the baseline, then one for each head, on items with right and wrong candidates."""
-    right = np.column_stack(
-        [hits(scores.logprob, scores.label), hits(by_head(scores), scores.label)]
-    )
-    calibration, evaluation = (
-        scores.mixed & (scores.split == side) for side in ("calibration", "evaluation")
-    )
-    whole = estimate(right[scores.mixed], scores.group[scores.mixed])
+    evidence = Evidence.of(scores)
+    right = np.column_stack([hits(scores.logprob, scores.label), evidence.right])
     layer, head = np.divmod(np.arange(right.shape[1] - 1), scores.qk.shape[2])
-    return pd.DataFrame(
+
+    def estimates(rows: np.ndarray) -> pd.DataFrame:
+        blocks = np.array_split(right[rows], -(-right.shape[1] // BLOCK), axis=1)
+        frames = [
+            pd.DataFrame(estimate(block, scores.group[rows]), index=range(block.shape[1]))
+            for block in blocks
+        ]
+        return pd.concat(frames, ignore_index=True)
+
+    calibrated = pd.DataFrame(
         {
             "layer": np.append(BASELINE, scores.layers[layer]),
             "head": np.append(BASELINE, head),
-            "calibration_n": calibration.sum(),
-            "calibration": right[calibration].sum(axis=0) / (calibration.sum() or np.nan),
-            **estimate(right[evaluation], scores.group[evaluation]),
-            **{f"all_{name}": column for name, column in whole.items()},
+            "calibration_n": len(evidence.rows),
+            "calibration": right[evidence.rows].sum(axis=0) / (len(evidence.rows) or np.nan),
         }
     )
+    evaluated = estimates(scores.mixed & (scores.split == "evaluation"))
+    whole = estimates(scores.mixed).add_prefix("all_")
+    whole["all_chance"] = chance(scores.label[scores.mixed]).sum() / (scores.mixed.sum() or np.nan)
+    return pd.concat([calibrated, evaluated, whole], axis=1)
 
 
 def whole_sets(frame: pd.DataFrame) -> pd.DataFrame:
     """With the estimates from both splits together, for heads that were chosen elsewhere."""
     frame = frame.drop(columns=[*ESTIMATE, "calibration", "calibration_n"])
+    frame = frame.drop(columns="all_chance", errors="ignore")
     return frame.rename(columns=lambda name: name.removeprefix("all_"))
 
 
@@ -66,7 +74,7 @@ def rows_of(frame: pd.DataFrame, heads: np.ndarray) -> pd.DataFrame:
 def best_rows(frame: pd.DataFrame) -> pd.DataFrame:
     """For each model and set, the row of the best head by calibration, and the baseline's."""
     parts = [
-        rows_of(one, ranking(calibration_matrix(one)[0])[:1])
+        rows_of(one, np.array([best_head(calibration_matrix(one)[0])]))
         for _, one in frame.groupby(["model", "dataset", "setup", "variant"], sort=False)
     ]
     best = pd.concat(parts)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import log_softmax
+
+from qkscore.analysis.metrics import effective_groups
 
 FOLDS = 5
 # Penalties, in units of the number of features per item, from strong to weak.
@@ -26,7 +27,8 @@ class Linear:
     offsets: np.ndarray  # for each place among the candidates; empty where place means nothing
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        chosen = values if len(self.features) == values.shape[1] else values[:, self.features]
+        every = np.array_equal(self.features, np.arange(values.shape[1]))
+        chosen = values if every else values[:, self.features]
         scores = np.asarray(self.weights.astype(np.float32) @ chosen, float)
         return scores + self.offsets[: scores.shape[1]] if len(self.offsets) else scores
 
@@ -42,7 +44,10 @@ def folds(group: np.ndarray) -> np.ndarray:
 
 
 def log_probabilities(scores: np.ndarray) -> np.ndarray:
-    return np.asarray(log_softmax(np.where(np.isnan(scores), -1e30, scores), axis=1))
+    """Over each item's candidates, of which one that is NaN gets no share."""
+    shifted = np.where(np.isnan(scores), -1e30, scores)
+    shifted -= shifted.max(axis=1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
 def fit_scale(held_out: np.ndarray, label: np.ndarray) -> tuple[float, float]:
@@ -59,11 +64,34 @@ def fit_scale(held_out: np.ndarray, label: np.ndarray) -> tuple[float, float]:
     return float(best.x / unit), float(best.fun)
 
 
-def fit_logistic(values: np.ndarray, label: np.ndarray, group: np.ndarray, by_place: bool) -> Fit:
-    """Fit items × features × candidates. `by_place` adds an offset for each candidate's place."""
-    items, count, places = values.shape
+def log_odds(held_out: np.ndarray, label: np.ndarray, group: np.ndarray) -> float:
+    """How much likelier the scores make the labels than chance does, each group counting once."""
+    by_chance = np.log((label >= 0).sum(axis=1)).mean()
+    return float((by_chance - fit_scale(held_out, label)[1]) * effective_groups(group))
+
+
+def confidence_scale(held_out: np.ndarray, label: np.ndarray, group: np.ndarray) -> float:
+    """The fitted scale, shrunk towards chance as far as luck could have made it (James–Stein)."""
+    return fit_scale(held_out, label)[0] * (1 - 1 / max(1, log_odds(held_out, label, group)))
+
+
+def fit_logistic(
+    values: np.ndarray,
+    label: np.ndarray,
+    group: np.ndarray,
+    by_place: bool,
+    rows: np.ndarray | None = None,
+) -> Fit:
+    """Fit items × features × candidates, or only the `rows` that `label` and `group` are of.
+
+    `by_place` adds an offset for each candidate's place.
+    """
+    items, (_, count, places) = len(label), values.shape
     present = label >= 0
-    design, centre, spread = _standardised(values, present, by_place)
+    design = np.empty((items, places, count), np.float32)  # the only copy that is made
+    for number, row in enumerate(range(items) if rows is None else rows):
+        design[number] = values[row].T
+    design, centre, spread = _standardised(design, present, by_place)
     fold = folds(group)
     trains = (fold[:, None] != np.arange(FOLDS + 1))[:, None]  # the last column leaves none out
     target = _target(label)[..., None]
@@ -76,7 +104,7 @@ def fit_logistic(values: np.ndarray, label: np.ndarray, group: np.ndarray, by_pl
         )
 
     def objective(flat: np.ndarray, penalty: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(logits(flat) + absent, axis=1)
+        logs = log_probabilities(logits(flat) + absent)
         error = (np.exp(logs) - target) * trains
         slopes = (error.reshape(items * places, -1).astype(np.float32).T @ design).T
         gradient = np.concatenate([slopes, error.sum(axis=0) * by_place]).ravel() + penalty * flat
@@ -105,13 +133,13 @@ def _target(label: np.ndarray) -> np.ndarray:
 
 
 def _standardised(
-    values: np.ndarray, present: np.ndarray, by_place: bool
+    design: np.ndarray, present: np.ndarray, by_place: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Candidates × features, less each item's mean and each place's, at unit spread."""
-    design = np.array(values.transpose(0, 2, 1), np.float32, order="C")
+    """Candidates × features, less each item's mean and each place's, at unit spread; in place."""
     design[~present] = 0
-    size = np.abs(design).max(axis=(0, 1))
-    design -= (design.sum(axis=1) / present.sum(axis=1)[:, None])[:, None]
+    size = np.maximum(design.max(axis=(0, 1)), -design.min(axis=(0, 1)))
+    for item, count in zip(design, present.sum(axis=1).tolist(), strict=True):
+        item -= item.sum(axis=0) / count
     design[~present] = 0
     centre = design.sum(axis=0) / np.maximum(1, present.sum(axis=0))[:, None] * by_place
     design -= centre
@@ -119,4 +147,4 @@ def _standardised(
     spread = np.sqrt(np.einsum("ijk,ijk->k", design, design) / present.sum())
     spread[spread <= 1e-5 * size] = np.inf  # a constant, but for rounding
     design /= spread
-    return design.reshape(-1, values.shape[1]), centre, spread
+    return design.reshape(-1, design.shape[2]), centre, spread

@@ -4,42 +4,34 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from qkscore.analysis.calibration import best_head, by_head, head_name
-from qkscore.analysis.methods import votes
-from qkscore.analysis.metrics import chance, estimate, hits
+from qkscore.analysis.cuts import accuracy
+from qkscore.analysis.metrics import estimate
 from qkscore.items import STATUSES
 from qkscore.scores import Scores
 
 
-def selection_results(scores: Scores, sources: Mapping[str, Scores]) -> Iterator[dict[str, Any]]:
-    """`sources` are the datasets to choose a head on, the evaluated one among them."""
-    evaluation = scores.evaluation
-    outcomes: list[tuple[dict[str, str], np.ndarray]] = [
-        ({"method": "random"}, chance(evaluation.label)),
-        ({"method": "majority_vote"}, hits(votes(evaluation), evaluation.label)),
+def selection_results(
+    outcomes: pd.DataFrame, heads: Mapping[str, pd.DataFrame | None]
+) -> Iterator[dict[str, Any]]:
+    """`heads` has the outcomes of each dataset's best head here, if it could choose one."""
+    own = dict(list(outcomes[outcomes.trial == "main"].groupby("method")))
+    picks: list[tuple[dict[str, str], pd.DataFrame]] = [
+        ({"method": "random"}, own["chance"]),
+        ({"method": "majority_vote"}, own["majority_vote"]),
     ]
-    for name, source in sources.items():
-        # Two datasets may pose the same problems, as with and without chain of thought.
-        usable = (
-            source.mixed
-            & (source.split == "calibration")
-            & ~np.isin(source.group, evaluation.group)
-        )
+    for name, rows in heads.items():
         row = {"method": "qk", "calibrated_on": name}
-        if usable.any():
-            head = best_head(by_head(source)[usable], source.label[usable])
-            right = hits(by_head(evaluation)[:, head], evaluation.label)
-            outcomes.append((row | {"head": head_name(head, scores)}, right))
+        if rows is None:
+            note = f"no calibration problem of {name} has both right and wrong solutions"
+            yield row | {"subset": "mixed", "note": note}
         else:
-            yield row | {
-                "subset": "mixed",
-                "note": f"no calibration problem of {name} has both right and wrong solutions",
-            }
-    outcomes.append(({"method": "ceiling"}, (evaluation.label == 1).any(axis=1)))
-    for subset, rows in (("mixed", evaluation.mixed), ("all", np.ones(len(evaluation), bool))):
-        for row, right in outcomes:
-            yield row | {"subset": subset} | estimate(right[rows], evaluation.group[rows])
+            picks.append((row | {"head": rows["head"].iloc[0]}, rows))
+    picks.append(({"method": "ceiling"}, own["ceiling"]))
+    for subset in ("mixed", "all"):
+        for row, rows in picks:
+            yield row | {"subset": subset} | accuracy(rows if subset == "all" else rows[rows.mixed])
 
 
 def grading_results(scores: Scores) -> Iterator[dict[str, Any]]:

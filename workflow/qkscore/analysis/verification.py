@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qkscore.analysis.calibration import (
-    best_head,
     best_separator,
     best_threshold,
     by_head,
     head_name,
 )
+from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.metrics import auroc, balanced_accuracy, estimate
 from qkscore.errors import QKScoreError
 from qkscore.items.verdicts import verdict_id
@@ -82,7 +82,7 @@ def verification_results(
         sign=sign,
         threshold=threshold,
     )
-    head = best_head(by_head(forced.calibration), forced.calibration.label)
+    head = Evidence.of(forced).head
     true, false = by_head(forced.evaluation)[:, head].T
     yield row("forced", true - false, true >= false, head=head_name(head, scores))
 

@@ -11,8 +11,9 @@ def load(recipe: Recipe) -> Parts:
         names = [name for name in SOURCES["multi_logieval"].files if f"/d{setup[-1]}_Data/" in name]
         paths = [recipe.folder / name for name in names]
         rows = [
-            sample | {"id": f"{path.stem}-{sample['id']}"}
+            sample | {"id": f"{path.stem}-{sample['id']}", "scheme": path.stem}
             for path in paths
             for sample in read_json(path)["samples"]
         ]
-        yield setup, "paper", read_items(rows, "logic", columns={"statement": "question"})
+        items = read_items(rows, "logic", columns={"statement": "question"}, keep=["scheme"])
+        yield setup, "paper", items

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from qkscore.datasets import Parts, Recipe
 from qkscore.datasets.sources import ROWS
@@ -19,11 +20,17 @@ def load(recipe: Recipe) -> Parts:
         recipe.task,
         columns=options.get("columns"),
         answer_format=options.get("answer_format"),
+        keep=options.get("keep", ()),
     )
+    yield "all", "paper", prepared(items, recipe)
+
+
+def prepared(items: list[Any], recipe: Recipe) -> list[Any]:
+    """Labelled items that are ready to be split."""
     for item in items:
         if item.answer is None and (not item.labels or None in item.labels):
             raise QKScoreError(f"{item.place}: no 'answer', which calibrating and evaluating need")
-        if recipe.task == "solutions" and not item.solutions and "sampled" not in options:
+        if recipe.task == "solutions" and not item.solutions and "sampled" not in recipe.options:
             raise QKScoreError(
                 f"{item.place}: no solutions; give some, or set 'samples' to write them"
             )
@@ -34,7 +41,7 @@ def load(recipe: Recipe) -> Parts:
         count = int(recipe.calibration) or None
         sizes = {"calibration": count, "evaluation": recipe.evaluation}
         items = first_of_each(shuffle_groups(items, recipe.seed), sizes)
-    yield "all", "paper", items
+    return items
 
 
 def _gathered(items: list[SolutionsItem]) -> list[SolutionsItem]:

@@ -25,6 +25,8 @@ class Source:
     setups: list[str] = field(default_factory=lambda: ["all"])
     variants: list[str] = field(default_factory=lambda: ["paper"])
     sampled: bool = False  # it has problems, and a model must write the solutions
+    balanced: bool = False  # its paper calibrates on equally many of each answer
+    cue: str | None = None  # a kept column that may give the answer away
     gated: bool = False  # its text may not be passed on
     folder: str = ""  # under the config's data_dir
     url: str = ""

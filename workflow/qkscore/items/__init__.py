@@ -21,6 +21,7 @@ class Item:
     id: str = ""
     group: str | None = None
     split: str | None = None
+    kept_columns: dict[str, str] | None = field(default=None, hash=False)  # for `by` and `cue`
     origin: str = field(default="", compare=False)  # file and row, for error messages
 
     @property
@@ -41,6 +42,9 @@ class Item:
     @property
     def place(self) -> str:
         return self.origin or f"item {self.id!r}"
+
+    def column(self, name: str) -> str:
+        return (self.kept_columns or {})[name]
 
     def record(self) -> dict[str, Any]:
         """The item as a row of an items file."""

@@ -1,7 +1,7 @@
 """From rows to checked items. Every items file and every list of dicts comes through here."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from string import ascii_lowercase
@@ -36,10 +36,12 @@ def read_items(
     *,
     columns: Mapping[str, str] | None = None,
     answer_format: AnswerFormat | None = None,
+    keep: Collection[str] = (),
 ) -> list[Any]:
     """Read the items of `task` from a file or from dicts.
 
-    `columns` maps our field names to the source's; `a.b` reaches into a nested column.
+    `columns` maps our field names to the source's; `a.b` reaches into a nested column. The
+    columns in `keep`, which every row must fill, stay with the items.
     """
     if task not in TASKS:
         raise unknown("task", task, TASKS)
@@ -67,6 +69,7 @@ def read_items(
                     id=name,
                     group=text(fields.get("group"), "group"),
                     split=text(fields.get("split"), "split"),
+                    kept_columns=_kept(fields, keep),
                     origin=place,
                 )
             )
@@ -90,6 +93,15 @@ def _fields(row: Any, mapping: Mapping[str, str]) -> Row:
         else:
             raise unknown("column", theirs, fields)
     return fields | mapped
+
+
+def _kept(row: Row, names: Iterable[str]) -> dict[str, str] | None:
+    kept = dict(row.get("kept_columns") or {})
+    for name in names:
+        if name not in kept:
+            key = column_name(name)
+            kept[name] = _required(_fields(row, {key: key}), key)
+    return kept or None
 
 
 def _required(row: Row, name: str) -> str:

@@ -1,5 +1,7 @@
 """Dividing items between calibration and evaluation without letting them share text."""
 
+import re
+import unicodedata
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -11,9 +13,15 @@ from qkscore.items import SPLITS, ChoiceItem, Item, SolutionsItem
 
 AnyItem = TypeVar("AnyItem", bound=Item)
 
+IDLE = ("P", "Z", "Cc", "Cf")  # the Unicode categories of punctuation, spaces and invisibles
+ARITHMETIC = re.compile(r"(?<=\d)[-.*/](?=\d)|-(?=\d)")  # where punctuation changes a number
+
 
 def premise_hash(item: Item) -> str:
-    return digest(" ".join(item.premise.casefold().split()))[:16]
+    """The same for texts that differ only in case, spacing, punctuation or Unicode form."""
+    text = unicodedata.normalize("NFKC", item.premise).casefold()
+    idle = {ord(c): None for c in set(text) if unicodedata.category(c).startswith(IDLE)}
+    return digest(text.translate(idle), ARITHMETIC.findall("".join(text.split())))[:16]
 
 
 def groups(items: Sequence[Item]) -> list[str]:
@@ -48,12 +56,17 @@ def check_disjoint(group: Iterable[str], split: Iterable[str | None], names: Ite
 
 
 def split_items(
-    items: Sequence[AnyItem], calibration: float, evaluation: int | None, seed: int
+    items: Sequence[AnyItem],
+    calibration: float,
+    evaluation: int | None,
+    seed: int,
+    balanced: bool = False,
 ) -> list[AnyItem]:
     """Draw both splits, unless the items name their own.
 
     `calibration` is a count or, below 1, a share. `evaluation` is a cap. Calibration takes whole
-    groups, and meets its size and balances the right answers as nearly as they allow.
+    groups. As nearly as they allow, it meets its size and has each right answer's share of all
+    items or, if `balanced`, equally many of each.
     """
     names = groups(items)
     if any(item.split for item in items):
@@ -65,7 +78,7 @@ def split_items(
             f"a calibration size of {wanted} leaves nothing to evaluate: "
             f"there are {len(items)} items in {len(set(names))} groups"
         )
-    chosen = _draw(members, wanted)
+    chosen = _draw(members, wanted, balanced)
     rest = [item for group in members for item in group]
     return _marked(chosen, "calibration") + _marked(rest[:evaluation], "evaluation")
 
@@ -120,8 +133,8 @@ def _members(items: Sequence[AnyItem], names: list[str], seed: int) -> list[list
     return shuffled
 
 
-def _draw(members: list[list[AnyItem]], wanted: int) -> list[AnyItem]:
-    """Remove groups from `members`, each time one that has the rarest answer so far."""
+def _draw(members: list[list[AnyItem]], wanted: int, balanced: bool) -> list[AnyItem]:
+    """Remove groups from `members`, each time one with the answer that is furthest behind."""
     queues: dict[Hashable, deque[int]] = defaultdict(deque)
     for index, group in enumerate(members):
         for label in dict.fromkeys(map(_right_answer, group)):
@@ -132,9 +145,15 @@ def _draw(members: list[list[AnyItem]], wanted: int) -> list[AnyItem]:
     chosen: list[AnyItem] = []
     counts: Counter[Hashable] = Counter()
     taken: set[int] = set()
+
+    def lead(label: Hashable) -> tuple[bool, float]:
+        if balanced:
+            return counts[label] >= allowance * supply[label], counts[label]
+        return False, (counts[label] + 0.5) / supply[label]
+
     while len(chosen) < wanted and len(taken) < len(members) - 1:
         if queues:
-            label = min(queues, key=lambda x: (counts[x] >= allowance * supply[x], counts[x]))
+            label = min(queues, key=lead)
             index = queues[label].popleft()
             if not queues[label]:
                 del queues[label]

@@ -16,5 +16,6 @@ def run(scores: Option[Path], sets: Sets, out: Option[Path], provenance: Option[
         loaded = load_labelled(name.scores_in(scores))
         frames.append(head_accuracies(loaded).assign(setup=name.setup, variant=name.view))
         metas[str(name)] = loaded.meta
+        del loaded  # before the next is read
     write_frame(out, pd.concat(frames))
     write_json(provenance, metas)

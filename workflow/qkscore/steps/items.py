@@ -30,6 +30,8 @@ def run(
     wrong_options: Option[Path | None] = None,
     columns: Option[list[str] | None] = None,
     answer_format: Option[str | None] = None,
+    by: Option[str | None] = None,
+    cue: Option[str | None] = None,
     sampled: Annotated[bool, typer.Option("--sampled", help="A model will solve it.")] = False,
     per_scheme: Option[int | None] = None,
     evaluation_composed: Option[int | None] = None,
@@ -40,6 +42,7 @@ def run(
         "wrong_options": wrong_options,
         "columns": assignments(columns or []),
         "answer_format": answer_format,
+        "keep": [name for name in (by, cue) if name],
         "sampled": sampled,
         "per_scheme": per_scheme,
         "evaluation_composed": evaluation_composed,
@@ -51,7 +54,8 @@ def run(
     sets = {}
     with located(f"dataset {dataset}"):
         for setup, variant, items in load(recipe):
-            name, split = SetName(setup, variant), split_items(items, calibration, evaluation, seed)
+            name = SetName(setup, variant)
+            split = split_items(items, calibration, evaluation, seed, SOURCES[source].balanced)
             write_items(name.items_in(out), split)
             if "shuffled" in TASKS[task].views:
                 write_items(SetName(setup, "shuffled").items_in(out), map(shuffle_options, split))

@@ -20,8 +20,8 @@ def run(
     splits: Files = None,
     heads: Files = None,
     results: Files = None,
-    methods: Files = None,
-    audit: Files = None,
+    outcomes: Files = None,
+    transfers: Files = None,
     ablations: Files = None,
 ) -> None:
     """Make one table or figure, in the formats that the endings of --out name.
@@ -36,8 +36,8 @@ def run(
         "splits": splits or [],
         "heads": heads or [],
         "results": results or [],
-        "methods": methods or [],
-        "audit": audit or [],
+        "outcomes": outcomes or [],
+        "transfers": transfers or [],
         "ablations": ablations or [],
     }
     with located(name):

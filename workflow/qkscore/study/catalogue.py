@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import RESOURCES, read_yaml
 from qkscore.study.config import Study
 from qkscore.study.entries import Dataset
+from qkscore.study.transfer import transfer_links
 
 TEMPLATES = RESOURCES / "tables"
 KINDS = read_yaml(TEMPLATES / "catalogue.yaml")
@@ -37,13 +39,11 @@ class TableEntry:
 
     @property
     def has_text(self) -> bool:
-        return not self.about.get("figure_only", False)
+        return "tex" in self.formats
 
     @property
     def formats(self) -> list[str]:
-        """Those for a paper."""
-        text = ["tex"] if self.has_text else []
-        return ["csv", *text, *(["pdf", "png"] if "figure" in self.about else [])]
+        return formats_of(self.kind)
 
     @property
     def resources(self) -> list[Path]:
@@ -78,9 +78,17 @@ class TableEntry:
             return list(dict.fromkeys(("", dataset) for _, dataset in self.pairs))
         if kind == "ablations":
             return [(model, "") for model in self.options["ablated"]]
+        if kind == "transfers":
+            return [pair for pair in self.pairs if transfer_links(self.study, *pair)]
         if kind == "results":
             return [pair for pair in self.pairs if self.study.datasets[pair[1]].task != "logic"]
         return self.pairs
+
+
+def formats_of(kind: str) -> list[str]:
+    """Those for a paper."""
+    text = [] if KINDS[kind].get("figure_only") else ["tex"]
+    return ["csv", *text, *(["pdf", "png"] if "figure" in KINDS[kind] else [])]
 
 
 def tables_of(study: Study) -> list[TableEntry]:
@@ -128,7 +136,7 @@ def _automatic(study: Study) -> Iterator[TableEntry]:
     depth = with_families("modus_ponens", "composed")
     yield TableEntry(study, "logic_depth", depth, drawn("logic_depth", depth))
     yield TableEntry(study, "logic_distractors", with_families("distractors"))
-    mapped = where(lambda data: data.kind == "prontoqa" or (data.is_own and data.task == "logic"))
+    mapped = where(lambda data: data.kind == "prontoqa" or data.is_own or data.task != "logic")
     yield TableEntry(study, "head_map", mapped, drawn("head_map", mapped))
     first_readers = [pair for name in study.datasets for pair in study.pairs([name])[:1]]
     yield TableEntry(study, "dataset_sizes", first_readers)
@@ -215,9 +223,37 @@ def _base_vs_instruct(study: Study, options: Mapping[str, Any]) -> TableEntry:
     return TableEntry(study, "base_vs_instruct", pairs, shown)
 
 
-_CONFIGURED = {
+def _any_transfer(study: Study, _: Mapping[str, Any]) -> TableEntry:
+    links = {pair: transfer_links(study, *pair) for pair in study.pairs()}
+    involved = {end for pair, some in links.items() for link in some for end in (pair, link[:2])}
+    return TableEntry(study, "transfer", [pair for pair in links if pair in involved])
+
+
+def _model_differences(study: Study, options: Mapping[str, Any]) -> TableEntry:
+    slugs = [[study.model_named(name).slug for name in pair] for pair in options["pairs"]]
+    shared = {
+        (slug, name)
+        for first, second in slugs
+        for name in study.datasets
+        if set(study.setups(first, name)) & set(study.setups(second, name))
+        for slug in (first, second)
+    }
+    pairs = [pair for pair in study.pairs() if pair in shared]
+    return TableEntry(study, "model_differences", pairs, {"pairs": slugs})
+
+
+def _of_datasets(kind: str, study: Study, options: Mapping[str, Any]) -> TableEntry:
+    check_names("dataset", options.get("datasets", []), study.datasets)
+    return TableEntry(study, kind, study.pairs(options.get("datasets")))
+
+
+_CONFIGURED: dict[str, Callable[[Study, Mapping[str, Any]], TableEntry]] = {
     "logic_transfer": _transfer,
     "logic_mixture": _mixture,
     "logic_ablation": _ablation,
     "base_vs_instruct": _base_vs_instruct,
+    "transfer": _any_transfer,
+    "model_differences": _model_differences,
+    "calibration_size": partial(_of_datasets, "calibration_size"),
+    "confidence": partial(_of_datasets, "confidence"),
 }

@@ -19,6 +19,7 @@ _ONLY_FOR = {
     "path": {"file"},
     "hub": {"hub"},
     **{key: {"file", "hub"} for key in ("task", "columns", "answer_format", "archive_text")},
+    **{key: {"file", "hub"} for key in ("by", "cue")},
     **{key: {"solutions"} for key in (*_SAMPLING, "judge", "verified", "threshold_solutions")},
     "max_tokens": {"solutions", "hle_quarter"},
 }
@@ -53,6 +54,7 @@ class Dataset:
         self.setups: list[str] = entry.get("setups", source.setups)
         self.variants: list[str] = entry.get("variants", source.variants)
         self.prompt: str = entry.get("prompt") or source.prompt or TASKS[self.task].prompt
+        self.cue: str | None = entry.get("cue", source.cue)
         # How many solutions each model writes for a problem; none, where they come with it.
         self.samples: int = entry.get("samples", 8 if source.sampled else 0)
         step_by_step = entry.get("chain_of_thought", True)

@@ -1,15 +1,21 @@
 """The look that all figures share."""
 
 import textwrap
+from itertools import cycle
 
 import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from qkscore.analysis.methods import METHODS
 
 WIDTH = 7.0  # inches: two columns of a paper
 BLUE, ORANGE = "#0072B2", "#D55E00"
 FURTHER = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")
+PALETTE = ("black", "#999999", "#E69F00", "#CC79A7", BLUE, "#56B4E9", "#009E73", ORANGE, "#7B3294")
+NOTHING_MIXED = "too few problems have both right and wrong solutions"
 
 matplotlib.rc("font", size=7.5)
 matplotlib.rc("axes", titlesize=7.5, linewidth=0.6)
@@ -28,14 +34,36 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
+def method_colours(methods: pd.Series) -> dict[str, str]:
+    """By heading, and the same for a method in every figure."""
+    colours = dict(zip(METHODS, cycle(PALETTE)))
+    return {METHODS[name].heading: colours[name] for name in METHODS if name in set(methods)}
+
+
+def shared_legend(figure: Figure, colours: dict[str, str]) -> None:
+    handles = [Line2D([], [], color=colour, label=name) for name, colour in colours.items()]
+    if handles:
+        figure.legend(handles=handles, loc="outside lower center", ncols=4)
+
+
 def lines(*parts: str) -> str:
     return "\n".join(textwrap.fill(part, 38) for part in parts if part)
+
+
+def say_empty(axes: Axes, title: str, reason: str) -> None:
+    """In place of a plot that has no data."""
+    axes.set_axis_off()
+    axes.set_title(title)
+    axes.text(0.5, 0.5, lines(f"No data: {reason}."), ha="center", va="center", color="0.4")
 
 
 def scatter_heads(
     axes: Axes, x: pd.Series, y: pd.Series, baseline: pd.Series, *title: str
 ) -> float:
     """Each head's accuracy in two settings. Returns the heads' Pearson correlation."""
+    if x.isna().all() or y.isna().all():
+        say_empty(axes, lines(*title), NOTHING_MIXED)
+        return float("nan")
     varied = x[~baseline].std() > 0 and y[~baseline].std() > 0
     correlation = float(x[~baseline].corr(y[~baseline])) if varied else float("nan")
     axes.scatter(

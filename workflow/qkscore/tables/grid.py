@@ -29,6 +29,10 @@ def cells(frame: pd.DataFrame, intervals: bool = False) -> pd.DataFrame:
     return frame.assign(text=frame.value.map(percent), aside=asides).reset_index(drop=True)
 
 
+def gain_interval(low: float, high: float) -> str:
+    return f"[{percent(low)}, {percent(high)}]" if pd.notna(low) else ""
+
+
 def best(frame: pd.DataFrame, within: Sequence[str], among: Any = True) -> pd.Series:
     """Which rows have the highest value, as printed, of those that share the `within` columns."""
     shown = (100 * frame.value).round(1).where(pd.Series(among, frame.index))

@@ -1,14 +1,17 @@
 """Logic, Figures 8 and 9: where in the model the heads that track the label are."""
 
-from matplotlib.ticker import MaxNLocator
+import seaborn as sns
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 
 from qkscore.analysis.heads import BASELINE
 from qkscore.tables import Result
-from qkscore.tables.figures import lines, panels
+from qkscore.tables.figures import NOTHING_MIXED, lines, panels, say_empty
 from qkscore.tables.grid import with_levels
 from qkscore.tables.inputs import Inputs
 
 PANEL = ["model", "dataset", "title", "variant", "family"]
+TICKS = 6  # at most, on an axis
 
 
 def make(inputs: Inputs, figure_models: list[str]) -> Result:
@@ -17,8 +20,8 @@ def make(inputs: Inputs, figure_models: list[str]) -> Result:
         heads[(heads.layer != BASELINE) & heads.model.isin(figure_models or heads.model)]
     )
     heads = heads.sort_values("variant", ascending=False, kind="stable")
-    pooled = (
-        heads.groupby([*PANEL, "layer", "head"], sort=False)[["n", "count"]].sum().reset_index()
+    pooled = heads.groupby([*PANEL, "layer", "head"], sort=False, as_index=False).agg(
+        n=("n", "sum"), count=("count", "sum"), chance=("all_chance", "mean")
     )
     pooled["value"] = pooled["count"] / pooled.n
     parts = [
@@ -27,25 +30,32 @@ def make(inputs: Inputs, figure_models: list[str]) -> Result:
         for part in pooled[pooled.model == name["name"]].groupby(PANEL, sort=False)
     ]
     figure, axes = panels(len(parts), 3, 1.9, extra_width=0.7)
-    reach = max(10.0, 100 * (pooled.value - 0.5).abs().max())
+    reach = max(10.0, 100 * (pooled.value - pooled.chance).abs().fillna(0).max())
+    colours = ScalarMappable(Normalize(-reach, reach), "RdBu")
     for panel, ((model, _, title, variant, family), own) in zip(axes, parts, strict=True):
-        grid = 100 * own.pivot(index="head", columns="layer", values="value")
+        heading = lines(str(model), f"{family}, {variant}" if family else str(title))
+        if own.value.isna().all():
+            say_empty(panel, heading, NOTHING_MIXED)
+            continue
+        grid = own.assign(gain=100 * (own.value - own.chance)).pivot(
+            index="head", columns="layer", values="gain"
+        )
         grid = grid.reindex(columns=range(own.layer.max() + 1))  # a layer may have no attention
-        image = panel.imshow(
+        rows, columns = (-(-size // TICKS) for size in grid.shape)
+        sns.heatmap(
             grid,
-            cmap="RdBu",
-            vmin=50 - reach,
-            vmax=50 + reach,
-            origin="lower",
-            aspect="auto",
-            interpolation="none",
+            ax=panel,
+            cmap=colours.cmap,
+            norm=colours.norm,
+            cbar=False,
+            xticklabels=False,
+            yticklabels=False,
+            rasterized=True,
         )
-        panel.set(
-            title=lines(str(model), f"{family}, {variant}" if family else str(title)),
-            xlabel="Layer",
-            ylabel="Head",
-        )
-        for axis in (panel.xaxis, panel.yaxis):
-            axis.set_major_locator(MaxNLocator(5, integer=True))
-    figure.colorbar(image, ax=axes, label="Accuracy (%)", shrink=min(1, 6 / len(parts)), aspect=30)
+        panel.set_xticks(grid.columns[::columns] + 0.5, grid.columns[::columns])
+        panel.set_yticks(grid.index[::rows] + 0.5, grid.index[::rows])
+        panel.set(title=heading, xlabel="Layer", ylabel="Head", ylim=(0, len(grid)))
+    if pooled.value.notna().any():
+        label = "Accuracy less chance (points)"
+        figure.colorbar(colours, ax=axes, label=label, shrink=min(1, 6 / len(parts)), aspect=30)
     return Result(pooled.rename(columns={"family": "setups"}), figure=figure)

@@ -1,6 +1,6 @@
 """The calibration results that one table may read, labelled by model and dataset."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from qkscore.analysis.frames import read_frame
+from qkscore.analysis.frames import ESTIMATE, read_frame, with_columns
 from qkscore.errors import QKScoreError
 from qkscore.files import read_json
 from qkscore.hashing import digest
@@ -29,6 +29,16 @@ class Inputs:
             if self.datasets[dataset]["task"] in tasks
         ]
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+    def cut(
+        self, function: Callable[[pd.DataFrame], pd.DataFrame], kind: str = "outcomes"
+    ) -> pd.DataFrame:
+        """What `function` makes of each file of outcomes, which are too many to hold at once."""
+        frames = [
+            self.labelled(function(pd.read_parquet(path)), model, dataset)
+            for (model, dataset), path in self.files[kind].items()
+        ]
+        return with_columns(pd.concat(frames, ignore_index=True), ESTIMATE)
 
     def labelled(self, frame: pd.DataFrame, model: str, dataset: str) -> pd.DataFrame:
         about = self.datasets[dataset]

@@ -10,7 +10,7 @@ from qkscore.analysis.heads import calibration_matrix
 from qkscore.tables import Result
 from qkscore.tables.grid import grids
 from qkscore.tables.inputs import Inputs
-from qkscore.tables.transfer import Sets, transferred
+from qkscore.tables.top_heads import Sets, transferred
 
 HEADS = 5
 

@@ -18,6 +18,7 @@ from qkscore.tables import Result, Table
 from qkscore.tables.inputs import Inputs
 
 LEADING = ["model", "model_id", "revision", "dataset", "setup", "variant"]
+INTERVALS = ["ci_low", "ci_high", "gain_low", "gain_high"]  # kept even if there are none
 DISPLAY_ONLY = ["title", "text", "aside", "bold", "underline", "family", "level", "name"]
 
 _TEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -51,7 +52,7 @@ def markdown(text: object) -> str:
 def save(
     result: Result, kind: str, about: Mapping[str, Any], inputs: Inputs, paths: Mapping[str, Path]
 ) -> None:
-    write_frame(paths["csv"], _exported(result.frame, inputs), digits=6)
+    write_frame(paths["csv"], exported(result.frame, inputs), digits=6)
     picture = None
     if result.figure is not None:
         for ending, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
@@ -101,11 +102,13 @@ def save(
         )
 
 
-def _exported(frame: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+def exported(frame: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
     """Without the columns for display, and with the model that each row really came from."""
     frame = frame[[c for c in frame if c not in DISPLAY_ONLY and not c.startswith("all_")]].copy()
     if len(frame):
-        frame = frame.dropna(axis=1, how="all")
+        frame = frame.loc[:, frame.notna().any() | frame.columns.isin(INTERVALS)]
+    if "subset" in frame:  # users' text, which a spreadsheet must not take for a formula
+        frame["subset"] = frame.subset.replace(r"^(?=[=+@]|-(?![\d.]+$))", "'", regex=True)
     if "model" in frame:
         known = {entry["model"]: entry for entry in inputs.provenance}
         frame["revision"] = [known[name]["revision"] for name in frame.model]

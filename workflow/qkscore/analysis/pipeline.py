@@ -1,0 +1,69 @@
+"""From a dataset's scores files to its outcomes. One file is in memory at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from qkscore.analysis.calibration import load_labelled
+from qkscore.analysis.evidence import Evidence
+from qkscore.analysis.outcomes import main_outcomes, repeated_outcomes
+from qkscore.analysis.transfer import Rules
+from qkscore.scores import read_arrays
+from qkscore.tasks import VIEWS, SetName
+
+TWINS = {"paper": "controlled", "controlled": "paper"}  # variants with the same problems
+
+
+@dataclass
+class Comparison:
+    """`cues` has, for each variant, what `cues_of` found in its items."""
+
+    folder: Path
+    sets: Sequence[SetName]
+    cues: Mapping[str, Any]
+    splits: int = 1
+    sizes: bool = False
+    seed: int = 0
+
+    def outcomes(self) -> pd.DataFrame:
+        rules: dict[SetName, Rules] = {}
+        frames = []
+        for name in self.sets:
+            if name.view not in VIEWS:
+                frame, rules[name] = self._variant(name)
+                frames.append(placed(frame, name))
+            elif VIEWS[name.view].methods:
+                frames.append(placed(self._view(name), name))
+        for name in rules:
+            if (twin := SetName(name.setup, TWINS.get(name.view, ""))) in rules:
+                frames += [placed(frame, name) for frame in self._from(rules[twin], twin, name)]
+        return pd.concat(frames, ignore_index=True)
+
+    def _variant(self, name: SetName) -> tuple[pd.DataFrame, Rules]:
+        cloze = None
+        if (posed := SetName(name.setup, "cloze")) in self.sets:
+            cloze = read_arrays(posed.scores_in(self.folder), "scores", ["logprob"])["logprob"]
+        evidence = Evidence.of(load_labelled(name.scores_in(self.folder)), cloze)
+        cues = self.cues[str(name)]
+        if isinstance(cues, list):  # as version 0.1.0 stored them
+            cues = {"word_cue": cues}
+        repeated = repeated_outcomes(evidence, self.splits, self.sizes, self.seed)
+        frame = pd.concat([main_outcomes(evidence, cues), *repeated], ignore_index=True)
+        if "subset" in cues:
+            subsets = dict(zip(evidence.scores.id, cues["subset"], strict=True))
+            frame["subset"] = frame.id.map(subsets)
+        return frame, Rules.of(evidence)
+
+    def _view(self, name: SetName) -> pd.DataFrame:
+        evidence = Evidence.of(load_labelled(name.scores_in(self.folder)))
+        return main_outcomes(evidence, {}, VIEWS[name.view].methods)
+
+    def _from(self, rules: Rules, source: SetName, target: SetName) -> Iterator[pd.DataFrame]:
+        return rules.outcomes(load_labelled(target.scores_in(self.folder)), str(source))
+
+
+def placed(frame: pd.DataFrame, name: SetName) -> pd.DataFrame:
+    return frame.assign(setup=name.setup, variant=name.view)

@@ -1,0 +1,66 @@
+"""Methods of the heads, fitted on one set and read on another: other data, or another model."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from qkscore.analysis.calibration import by_head, head_name
+from qkscore.analysis.evidence import Evidence
+from qkscore.analysis.logistic import Linear
+from qkscore.analysis.methods import HEADS, METHODS, available, mean_by_place, of_kind
+from qkscore.analysis.metrics import hits
+from qkscore.analysis.outcomes import outcome_rows
+from qkscore.errors import QKScoreError
+from qkscore.scores import Scores
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All that is needed of the source, whose scores can then be let go."""
+
+    linear: dict[str, Linear]
+    seen: np.ndarray  # the groups that they were fitted on
+    heads: str
+
+    @classmethod
+    def of(cls, source: Evidence, names: Iterable[str] = ()) -> Self:
+        usable = [name for name in names or of_kind(HEADS) if name in available(source)]
+        linear = {name: source.fitted(METHODS[name].fit).as_linear().linear for name in usable}
+        return cls(linear, source.group, _heads_of(source.scores))
+
+    def outcomes(self, target: Scores, source_name: str) -> Iterator[pd.DataFrame]:
+        """On the target's evaluation items, less any that the rules have seen."""
+        if _heads_of(target) != self.heads:
+            raise QKScoreError(
+                f"{source_name} has {self.heads} and the target {_heads_of(target)}, "
+                "so no head can be carried over"
+            )
+        rows = (target.split == "evaluation") & ~np.isin(target.group, self.seen)
+        for name, linear in self.linear.items():
+            right = hits(_carried(linear, target), target.label)[rows]
+            head = head_name(int(linear.features[0]), target) if METHODS[name].one_head else None
+            frame = outcome_rows(target, rows, right, method=name, head=head, source=source_name)
+            yield frame.assign(trial="transfer", repeat=0)
+
+
+def rules_for(evaluated: np.ndarray, source: Scores, names: Iterable[str] = ()) -> Rules:
+    """Fitted without the `evaluated` groups, since two datasets may pose the same problems."""
+    usable = (source.split == "calibration") & ~np.isin(source.group, evaluated)
+    return Rules.of(Evidence.of(source, calibration=usable), names)
+
+
+def _carried(linear: Linear, target: Scores) -> np.ndarray:
+    """Offsets fit one number of options. For another, each place is centred, without labels."""
+    if len(linear.offsets) in (0, target.label.shape[1]):
+        return linear(by_head(target))
+    values = replace(linear, offsets=np.empty(0))(by_head(target))
+    values -= np.nanmean(values, axis=1, keepdims=True)
+    rows = target.split == "calibration"
+    return np.asarray(values - mean_by_place(values[rows], target.present[rows]))
+
+
+def _heads_of(scores: Scores) -> str:
+    return f"{len(scores.layers)} layers of {scores.qk.shape[2]} heads"

@@ -1,0 +1,53 @@
+"""Accuracy against the number of calibration items."""
+
+import pandas as pd
+import seaborn as sns
+
+from qkscore.analysis.cuts import SET, accuracies, compared, sets_in
+from qkscore.analysis.frames import with_columns
+from qkscore.analysis.methods import METHODS
+from qkscore.tables import Result
+from qkscore.tables.figures import lines, method_colours, panels, say_empty, shared_legend
+from qkscore.tables.grid import set_names
+from qkscore.tables.inputs import Inputs
+
+
+def make(inputs: Inputs) -> Result:
+    frame = inputs.cut(_curves)
+    shown = frame.assign(
+        name=set_names(frame),
+        percent=100 * frame.value,
+        heading=frame.method.map({name: entry.heading for name, entry in METHODS.items()}),
+    )
+    parts = list(shown.groupby(["model", "title", "name"], sort=False))
+    figure, axes = panels(len(parts), 3, 2.4, extra_width=0.7)
+    colours = method_colours(frame.method)
+    for panel, (names, own) in zip(axes, parts, strict=True):
+        if len(sizes := own.calibration_n.dropna().unique()) < 2:
+            say_empty(panel, lines(*names), "too few calibration items to halve")
+            continue
+        sns.lineplot(
+            own,
+            x="calibration_n",
+            y="percent",
+            hue="heading",
+            palette=colours,
+            marker="o",
+            markersize=4,
+            legend=False,
+            ax=panel,
+        )
+        panel.set(
+            xscale="log", title=lines(*names), xlabel="Calibration items", ylabel="Accuracy (%)"
+        )
+        panel.set_xticks(sizes, [f"{size:.0f}" for size in sizes])
+        panel.minorticks_off()
+    shared_legend(figure, colours if any(panel.axison for panel in axes) else {})
+    return Result(frame.dropna(subset="method"), figure=figure)
+
+
+def _curves(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """A set that has no accuracies keeps one empty row."""
+    rows = with_columns(compared(outcomes, "size", "main"), ["calibration_n"])
+    curves = accuracies(rows, [*SET, "method", "calibration_n"])
+    return pd.DataFrame(sets_in(outcomes)).merge(curves, how="left")
