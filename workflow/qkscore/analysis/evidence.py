@@ -12,7 +12,7 @@ from qkscore.analysis.logistic import Fit, Linear, fit_logistic
 from qkscore.analysis.metrics import hits
 from qkscore.scores import Scores
 
-BLOCK = 256  # items or heads at a time, where all at once would rival the scores in size
+BLOCK = 64  # items or heads at a time, where all at once would rival the scores in size
 
 
 class Fitted(NamedTuple):
