@@ -18,11 +18,12 @@ rule grade:
         dataset=datasets_where(lambda data: "judge" not in data.entry),
     conda:
         ANALYSIS_ENV
+    threads: 4
     params:
         code=fingerprint("steps.grade"),
     shell:
         "qkscore grade --items {input.solutions:q}/all.paper.jsonl --out {output.labelled:q} "
-        "2>&1 | tee {log:q}"
+        "--cores {threads} 2>&1 | tee {log:q}"
 
 
 rule judge:
@@ -42,7 +43,7 @@ rule judge:
     wildcard_constraints:
         dataset=datasets_where(lambda data: "judge" in data.entry),
     conda:
-        MODEL_ENV
+        generator_env(judge_of)
     threads: model_threads(judge_of)
     resources:
         gpu=model_resource("gpus", judge_of),

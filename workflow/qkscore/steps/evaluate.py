@@ -4,11 +4,11 @@ from typing import Annotated, Any
 import typer
 
 from qkscore.files import check_outputs
-from qkscore.steps import Budget, StoreFolder, assignments
+from qkscore.steps import Budget, Dtype, ModelName, Revision, StoreFolder, Tap, assignments
 
 
 def run(
-    model: Annotated[str, typer.Option(help="A Hub id or a checkpoint folder.")],
+    model: ModelName,
     task: Annotated[str, typer.Option(help="logic, choice or solutions.")],
     items: Annotated[Path, typer.Option(help="JSON Lines, JSON, CSV, TSV or Parquet.")],
     out: Annotated[Path, typer.Option(help="The folder for tables and figures.")],
@@ -20,9 +20,9 @@ def run(
     answer_format: Annotated[str | None, typer.Option(help="letter, text, index0, index1.")] = None,
     prompt: Annotated[str | None, typer.Option(help="A prompt's name, or a YAML file.")] = None,
     seed: int = 0,
-    revision: Annotated[str | None, typer.Option(help="A branch, tag or commit.")] = None,
-    dtype: Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")] = "auto",
-    tap: Annotated[str, typer.Option(help="projection or normed.")] = "projection",
+    revision: Revision = None,
+    dtype: Dtype = "auto",
+    tap: Tap = "projection",
     budget: Budget = 0,
     store: StoreFolder = None,
 ) -> None:

@@ -36,7 +36,9 @@ class Study:
         for model in map(ModelEntry, config["models"]):
             with located(f"model {model.name}"):
                 if model.slug in self.models:
-                    raise QKScoreError("two models have this name; give one a 'name' of its own")
+                    raise QKScoreError(
+                        f"two models have this name in paths, {model.slug}; give one another 'name'"
+                    )
                 self.models[model.slug] = model
                 self._setups[model.slug] = self.select(model.entry.get("datasets", self.datasets))
         for dataset in self.datasets.values():
@@ -119,7 +121,9 @@ class Study:
     def portable_config(self) -> dict[str, Any]:
         """The config without what belongs to the machine that does the model work."""
         return _without(self.config, "data_dir") | {
-            "models": [_without(m, "server", *RESOURCE_KEYS) for m in self.config["models"]],
+            "models": [
+                _without(m, "engine", "server", *RESOURCE_KEYS) for m in self.config["models"]
+            ],
             "datasets": {n: _without(data.entry, "prompt") for n, data in self.datasets.items()},
         }
 
