@@ -12,6 +12,7 @@ from planted import planted
 from qkscore.analysis.confidence import confidence_measures
 from qkscore.analysis.cuts import differences, method_accuracies
 from qkscore.analysis.evidence import Evidence
+from qkscore.analysis.metrics import brier
 from qkscore.analysis.outcomes import main_outcomes
 from qkscore.analysis.pipeline import Comparison, placed
 from qkscore.analysis.resampling import another_split
@@ -76,9 +77,13 @@ def test_models_are_compared_on_the_same_items_in_any_order():
 
 def test_confidence_measures_as_done_on_paper():
     picks = {"right": [1.0] * 30 + [0.0] * 20, "confidence": [0.9] * 25 + [0.5] * 25}
-    frame = placed(pd.DataFrame(picks).assign(method="head", trial="main", mixed=True), WHOLE)
+    frame = placed(
+        pd.DataFrame(picks).assign(method="head", trial="main", mixed=True, brier=0.3), WHOLE
+    )
     found = dict(list(confidence_measures(frame).groupby("measure")))
-    assert found["brier"].value.item() == pytest.approx((0.01 + 0.25) / 2)
+    assert found["brier"].value.item() == pytest.approx(0.3)
+    shares, label = np.array([[0.5, 0.3, 0.2]] * 2), np.array([[0, 1, 0], [1, 1, 0]])
+    assert brier(shares, label) == pytest.approx([0.25 + 0.49 + 0.04, 0.04 + 0.04])
     assert found["reliability"].value.tolist() == [0.2, 1]
     assert found["coverage"].value.iloc[[4, 5, 9]].tolist() == pytest.approx([1, 26 / 30, 0.6])
 

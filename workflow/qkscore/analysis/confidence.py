@@ -26,7 +26,7 @@ def confidence_measures(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 def _measures(picks: pd.DataFrame) -> Iterator[Row]:
     right, confidence = picks.right, picks.confidence
-    yield {"measure": "brier", "n": len(picks), "value": ((confidence - right) ** 2).mean()}
+    yield {"measure": "brier", "n": len(picks), "value": picks.brier.mean()}
     # Equal confidences share a bin, and a place in the order.
     bins = min(BINS, max(1, len(picks) // ITEMS_TO_A_BIN))
     for _, own in picks.groupby(np.ceil(confidence.rank(pct=True) * bins)):

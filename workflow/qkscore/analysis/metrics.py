@@ -41,6 +41,12 @@ def guess(label: np.ndarray, by_place: bool = True) -> np.ndarray:
     return constant if by_place and constant.sum() >= chance(label).sum() else chance(label)
 
 
+def brier(probabilities: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Each item's squared error over its candidates, of which the right ones count as one."""
+    wrong = probabilities * (label != 1)
+    return np.asarray(wrong.sum(axis=1) ** 2 + (wrong**2).sum(axis=1))
+
+
 def effective_groups(group: np.ndarray) -> float:
     """How many groups of equal size these are worth (Kish). One large group counts as few."""
     sizes = np.unique(group, return_counts=True)[1]

@@ -15,7 +15,7 @@ from qkscore.analysis.calibration import head_name
 from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.logistic import confidence_scale, log_probabilities
 from qkscore.analysis.methods import METHODS, available
-from qkscore.analysis.metrics import chance, guess, hits, is_right
+from qkscore.analysis.metrics import brier, chance, guess, hits, is_right
 from qkscore.analysis.resampling import another_split, shuffled_best, smaller_calibrations
 from qkscore.scores import Scores
 
@@ -39,8 +39,12 @@ def method_outcomes(
         more: dict[str, Any] = {"method": name, "calibration_n": len(rows)}
         if len(rows):
             scale = confidence_scale(fitted.held_out, evidence.label, evidence.group)
-            logs = log_probabilities(scale * fitted.scores[evaluated])
-            more |= {"confidence": np.exp(logs.max(axis=1)), "calibration": right[rows].mean()}
+            shares = np.exp(log_probabilities(scale * fitted.scores[evaluated]))
+            more |= {
+                "confidence": shares.max(axis=1),
+                "brier": brier(shares, scores.label[evaluated]),
+                "calibration": right[rows].mean(),
+            }
             more["calibration_groups"] = len(set(evidence.group))
         if METHODS[name].one_head:
             more["head"] = head_name(evidence.head, scores)

@@ -45,6 +45,8 @@ def _figure(shown: pd.DataFrame) -> Figure:
     for (names, own), *row in zip(parts, axes[::2], axes[1::2], strict=True):
         for panel, (measure, label) in zip(row, AXES.items(), strict=True):
             points = own[(own.measure == measure) & own.method.isin(DRAWN)]
+            if measure == "reliability":  # ties can leave a bin with a few items, which say nothing
+                points = points[points.n >= points.n.max() / 20]
             if points.empty:
                 say_empty(panel, lines(*names), NOTHING_MIXED)
                 continue

@@ -56,6 +56,6 @@ def make(inputs: Inputs, figure_models: list[str]) -> Result:
         panel.set_yticks(grid.index[::rows] + 0.5, grid.index[::rows])
         panel.set(title=heading, xlabel="Layer", ylabel="Head", ylim=(0, len(grid)))
     if pooled.value.notna().any():
-        label = "Accuracy less chance (points)"
+        label = "Points over chance"
         figure.colorbar(colours, ax=axes, label=label, shrink=min(1, 6 / len(parts)), aspect=30)
     return Result(pooled.rename(columns={"family": "setups"}), figure=figure)
