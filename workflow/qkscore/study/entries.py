@@ -20,7 +20,7 @@ _ONLY_FOR = {
     "max_tokens": {"solutions", "hle_quarter"},
     "path": {"file"},
     "hub": {"hub"},
-    **{key: {"file", "hub"} for key in _OWN_DATA},
+    **{key: {"file", "hub"} for key in (*_OWN_DATA, "by", "cue")},
     **{key: {"solutions"} for key in (*_SAMPLING, "judge", "verified", "threshold_solutions")},
 }
 _NEEDED = {"file": ("path", "task"), "hub": ("hub", "task"), "hle_quarter": ("option_writer",)}
@@ -60,6 +60,7 @@ class Dataset:
         self.setups: list[str] = entry.get("setups", source.setups)
         self.variants: list[str] = entry.get("variants", source.variants)
         self.prompt: str = entry.get("prompt") or source.prompt or TASKS[self.task].prompt
+        self.cue: str | None = entry.get("cue", source.cue)
         # How many solutions each model writes for a problem; none, where they come with it.
         self.samples: int = entry.get("samples", 8 if source.sampled else 0)
         step_by_step = entry.get("chain_of_thought", True)
