@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -55,10 +54,14 @@ def with_hooks(network: Any) -> Forward:
     return forward
 
 
+class _Latest:
+    output: Tensor
+
+
 class _Kept(nn.Module):
     """Compiled code would not run a hook, so the projection itself keeps its output."""
 
-    def __init__(self, projection: nn.Module, latest: SimpleNamespace) -> None:
+    def __init__(self, projection: nn.Module, latest: _Latest) -> None:
         super().__init__()
         self.projection, self.latest = projection, latest
 
@@ -70,12 +73,12 @@ class _Kept(nn.Module):
 
 def with_compiling(network: Any) -> Forward:
     """Each layer under `torch.compile`, once for batches of every shape."""
-    decoder, query, key = borrow_weights(network).model, SimpleNamespace(), SimpleNamespace()
+    decoder, query, key = borrow_weights(network).model, _Latest(), _Latest()
     queries: list[Tensor] = []
     keys: list[Tensor] = []
     own_forward = type(decoder.layers[0]).forward
 
-    @torch.compile(dynamic=False)
+    @torch.compile(dynamic=False, fullgraph=True)
     def compiled(*args: Any, **kwargs: Any) -> Any:
         return own_forward(*args, **kwargs)
 

@@ -184,10 +184,6 @@ def prompt_files(wildcards):
     return [prompt_file(posed.prompt) for posed in sets_of(wildcards)]
 
 
-def architectures(wildcards):
-    return [RESOURCES / "architectures.yaml"]
-
-
 def reasoning_prompt(wildcards):
     return [prompt_file("reasoning")]
 

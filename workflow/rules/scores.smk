@@ -37,7 +37,7 @@ rule extract:
         tap=model_setting("tap", "projection"),
         shard=own_shard,
         store=store,
-        content=content_of(prompt_files, architectures),
+        content=content_of(prompt_files),
         code=fingerprint("steps.extract"),
     shell:
         "HF_HUB_OFFLINE=1 qkscore extract --model {input.model:q} --items {input.sets:q} "
@@ -87,7 +87,7 @@ rule ablate:
         seed=STUDY.seed,
         dtype=model_setting("dtype", "auto"),
         store=store,
-        content=content_of(prompt_files, architectures),
+        content=content_of(prompt_files),
         code=fingerprint("steps.ablate"),
     shell:
         "HF_HUB_OFFLINE=1 qkscore ablate --model {input.model:q} --datasets {params.datasets} "
