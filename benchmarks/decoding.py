@@ -54,11 +54,11 @@ def _sized(bench: Bench, size: int) -> int:
 
 
 def _decode(bench: Bench, prompt: int, lengths: np.ndarray, sampling: Sampling) -> Timed:
-    """`lengths` is prompts × samples. Compiling and the self-check come before the clock starts."""
+    """`lengths` is prompts × samples. The self-check comes before the clock starts."""
     model, rng = bench.model, np.random.default_rng(bench.seed)
     prompts = rng.integers(1, model.heads.vocabulary, (len(lengths), prompt), np.int32)
     replies = [Reply(p, int(n)) for p, row in zip(prompts, lengths, strict=True) for n in row]
-    decode, steps = fastest_decoder(model, fuse=True), 0
+    decode, steps = fastest_decoder(model), 0
 
     def choose(logits: Tensor, active: Sequence[Reply]) -> list[int]:
         nonlocal steps

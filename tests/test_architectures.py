@@ -41,7 +41,6 @@ def test_models_that_can_read_a_tree(checkpoint, tmp_path, kind):
 @pytest.mark.slow_paths
 @pytest.mark.parametrize("kind", [*PACKED, *PLAIN])
 def test_every_layout_on_a_gpu(checkpoint, tmp_path, kind):
-    """Experts cannot be replayed as a graph."""
     faults = assert_parity(checkpoint(kind), tmp_path, "cuda").self_check.faults
     assert (faults["the packed pass"] is faults["paged generation"] is None) == (kind in PACKED)
 

@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-import tiny
 from qkscore import extract, read_items
 from qkscore.models import fusion
 from qkscore.models.ablation import ablate
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.flex_attention import FlexAttender
 from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
@@ -60,27 +58,6 @@ def test_compiled_layers_equal_a_plain_pass(checkpoint, tmp_path, monkeypatch, g
     (eager,) = ablate(model, SETS[0], [[(0, 1), (1, 3)]], store=tmp_path / "b")
     np.testing.assert_allclose(compiled.logprob, eager.logprob, atol=1e-3)
     assert graphs() == 2
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("name", ["llama", "gemma2", "gpt_oss"])
-def test_compiled_tree_attention_is_as_close_as_half_precision_allows(
-    tmp_path, monkeypatch, graphs, name
-):
-    """Plain, with a window and a soft cap, and with sinks."""
-    folder = tiny.save_model(tmp_path / "m", name, head_dim=16, initializer_range=0.1)
-    calls = []
-    plan = FlexAttender._plan
-    monkeypatch.setattr(FlexAttender, "_plan", lambda *given: calls.append(1) or plan(*given))
-    model, plain = Model(Checkpoint.resolve(folder), dtype="float16", device="cuda"), Plain(folder)
-    for budget in (300, 4096):
-        results = Extractor(ForwardPass(model, budget), tmp_path / str(budget))(SETS)
-        for scores, (task, rows) in zip(results, ITEMS.items(), strict=True):
-            for ours, row in zip(scores.qk, rows, strict=True):
-                theirs = plain.score(task, row)[0]
-                error = np.linalg.norm(ours[..., : theirs.shape[2]] - theirs)
-                assert error < 0.02 * np.linalg.norm(theirs)
-    assert len(calls) > 3
 
 
 @pytest.mark.slow_paths

@@ -9,7 +9,16 @@ import torch
 
 import tiny
 from qkscore import read_items
-from qkscore.generation import Generator, Request, Sampling, local, paged, seed_of, slots
+from qkscore.generation import (
+    Generator,
+    Request,
+    Sampling,
+    local,
+    page_attention,
+    paged,
+    seed_of,
+    slots,
+)
 from qkscore.generation.backends import open_generator
 from qkscore.generation.decoders import fastest_decoder
 from qkscore.generation.local import LocalBackend
@@ -92,7 +101,7 @@ def test_samples_that_share_a_prompt_equal_those_drawn_alone(
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
 @pytest.mark.parametrize("name", ["qwen2", "gemma2"])
 def test_steps_in_half_precision_stay_close_to_a_plain_pass(checkpoint, name, dtype, device):
-    """Over several pages, and on a GPU as a long job takes them."""
+    """Over several pages."""
     model = Model(Checkpoint.resolve(checkpoint(name)), device=device, dtype=dtype)
     ids = np.random.default_rng(0).integers(3, 400, 300)
     expected = tiny.Plain(checkpoint(name)).run(ids.tolist())[0].logits[0, 139:-1]
@@ -102,7 +111,7 @@ def test_steps_in_half_precision_stay_close_to_a_plain_pass(checkpoint, name, dt
         seen.append(logits[1].cpu().clone())
         return [ids[len(active[0].tokens)]] * 2
 
-    decode = fastest_decoder(model, fuse=device == "cuda" and name == "qwen2")
+    decode = fastest_decoder(model)
     list(decode([Reply(ids[:140], 160) for _ in range(2)], dictate, 4))
     assert (torch.stack(seen) - expected).norm() < 0.05 * expected.norm()
 
@@ -125,9 +134,9 @@ def test_a_reply_that_gives_way_for_lack_of_pages_goes_on_where_it_was(
 def test_attention_reads_only_the_pages_that_are_live(checkpoint, monkeypatch):
     """However long the longest reply is."""
     model, pages = Model(Checkpoint.resolve(checkpoint()), device="cpu"), []
-    decode, kernel = fastest_decoder(model, fuse=False), slots.by_products
+    decode, kernel = fastest_decoder(model), page_attention.attend_pages
     monkeypatch.setattr(
-        slots, "by_products", lambda *given: pages.append(len(given[2])) or kernel(*given)
+        page_attention, "attend_pages", lambda *given: pages.append(len(given[2])) or kernel(*given)
     )
     replies = [Reply(np.full(length, 5 + length // 10), 1) for length in (1000, 10, 20, 30)]
     list(decode(replies, lambda logits, _: logits.argmax(1).tolist(), 4))
@@ -136,7 +145,7 @@ def test_attention_reads_only_the_pages_that_are_live(checkpoint, monkeypatch):
 
 def test_no_step_runs_a_finished_row(checkpoint, monkeypatch):
     write, rows = writer(checkpoint()), []
-    fastest_decoder(write.backend.model, fuse=False)  # the self-check takes steps too
+    fastest_decoder(write.backend.model)  # the self-check takes steps too
     step = slots.Slots.step
     monkeypatch.setattr(
         slots.Slots, "step", lambda self, tokens: rows.append(len(tokens)) or step(self, tokens)

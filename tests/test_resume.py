@@ -39,7 +39,7 @@ class Watched(Model):
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)
         ForwardPass(self).fastest(fuse=False)
-        fastest_decoder(self, fuse=False)
+        fastest_decoder(self)
         self.network.blocks[0].register_forward_pre_hook(self.count)
 
     def count(self, *_):

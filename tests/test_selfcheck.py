@@ -7,7 +7,7 @@ from torch import nn
 
 from parity import assert_parity
 from qkscore import QKScoreError, extract
-from qkscore.generation import Generator, Request, Sampling, decoders, replay, slots
+from qkscore.generation import Generator, Request, Sampling
 from qkscore.generation.local import LocalBackend
 from qkscore.generation.pages import Pages
 from qkscore.models import fusion, kernels, packed, tree_attention
@@ -127,34 +127,3 @@ def test_a_model_whose_generate_disagrees_with_its_forward_pass_does_not_generat
     backend = LocalBackend(Model(Checkpoint.resolve(checkpoint("roberta")), device="cpu"))
     with pytest.raises(QKScoreError, match="its own generate cannot be used"):
         Generator("", backend)([Request("Polly is", False)], Sampling(4))
-
-
-def replays_are_stale(patch):
-    real = replay.Replay._record
-    patch.setattr(replay.Replay, "_record", lambda *given: (real(*given)[0], given[2].clone()))
-
-
-def a_step_waits_for_the_device(patch):
-    wrap(patch, slots, "by_products", lambda results: results[1].sum().item() * 0 or results)
-
-
-def cudnn_is_off(patch):
-    wrap(patch, slots, "by_cudnn", lambda results: (-results[0], results[1]))
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("path", "plant"),
-    [
-        ("graph replay", replays_are_stale),
-        ("graph replay", a_step_waits_for_the_device),
-        ("cuDNN attention", cudnn_is_off),
-        ("compiled generation", compiled_layers_are_off),
-    ],
-)
-def test_a_fault_planted_in_a_gpu_path_is_caught(checkpoint, monkeypatch, path, plant):
-    plant(monkeypatch)
-    model = Model(Checkpoint.resolve(checkpoint()), device="cuda", dtype="float16")
-    decode = decoders.fastest_decoder(model, fuse=path != "graph replay")
-    assert [name for name, fault in model.self_check.faults.items() if fault] == [path]
-    assert decoders._gap(model, decode) < 0.01

@@ -43,7 +43,7 @@ def path_checks(model: Model, fuse: bool) -> dict[str, str]:
     ForwardPass(model).fastest(fuse)
     ForwardPass(model, silenced=[(0, 0)]).fastest(fuse=False)
     with suppress(QKScoreError):  # a model that cannot generate at all has that among its faults
-        fastest_decoder(model, fuse)
+        fastest_decoder(model)
     return {
         path[0].upper() + path[1:]: f"not used, as {fault}" if fault else "passed"
         for path, fault in model.self_check.faults.items()

@@ -87,7 +87,7 @@ def check(
     dtype: Dtype = "auto",
     tap: Tap = "projection",
     fuse: Annotated[
-        bool, typer.Option("--compile", help="Also try the compiled paths of long jobs.")
+        bool, typer.Option("--compile", help="Also try the compiled pass of long jobs.")
     ] = False,
 ) -> None:
     """Show what is found in a model, and which fast paths agree with its own forward pass."""

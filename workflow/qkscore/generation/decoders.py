@@ -10,39 +10,19 @@ from torch import Tensor
 from qkscore.generation.paged import decode_paged
 from qkscore.generation.plain import decode_plain
 from qkscore.generation.replies import Decoder, Reply
-from qkscore.generation.slots import Speedups
 from qkscore.models.loading import Model
 from qkscore.models.selfcheck import gap
 
-CHECKED_STEPS = 4  # the first runs plainly, the second is recorded, and the others are replayed
+CHECKED_STEPS = 4
 
 
-def fastest_decoder(model: Model, fuse: bool, memory: float = 1) -> Decoder:
-    network, check = model.network, model.self_check
-
-    def paged(speedups: Speedups) -> Decoder:
-        budget = model.default_budget
-        return partial(decode_paged, network, budget=budget, speedups=speedups, memory=memory)
-
-    def passes(path: str, speedups: Speedups, obstacle: str | None = None) -> bool:
-        return check.passes(path, partial(_gap, model, paged(speedups)), obstacle)
-
-    speedups = Speedups()
-    if not passes("paged generation", speedups, network.heads.obstacle):
-        return plain_decoder(model)
-    if network.device.type != "cuda" or len(set(network.devices)) > 1:
-        return paged(speedups)
-    # Each is checked on top of those before it.
-    if passes("graph replay", more := speedups._replace(replay=True)):
-        speedups = more
-    # cuDNN plans for each shape, and only replay keeps those few.
-    half = network.dtype != torch.float32
-    able = speedups.replay and half and not any(layer.softcap for layer in network.heads.layers)
-    if fuse and able and passes("cuDNN attention", more := speedups._replace(cudnn=True)):
-        speedups = more
-    if fuse and passes("compiled generation", more := speedups._replace(fuse=True)):
-        speedups = more
-    return paged(speedups)
+def fastest_decoder(model: Model, memory: float = 1) -> Decoder:
+    paged = partial(decode_paged, model.network, budget=model.default_budget, memory=memory)
+    if model.self_check.passes(
+        "paged generation", partial(_gap, model, paged), model.heads.obstacle
+    ):
+        return paged
+    return plain_decoder(model)
 
 
 def plain_decoder(model: Model) -> Decoder:

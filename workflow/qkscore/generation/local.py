@@ -18,8 +18,6 @@ from qkscore.models.loading import Model
 MAX_SLOTS = {"cpu": 64, "mps": 64, "cuda": 256}
 # Tokens of the context left free, so that what is written can be scored within a prompt.
 CONTEXT_RESERVE = 64
-# A generated token costs about this many times as much as one that is only read.
-DECODING_COST = 4
 
 
 class LocalBackend:
@@ -75,11 +73,10 @@ class LocalBackend:
 
     def _decode(self, replies: list[Reply], choose: Choose) -> Iterator[Reply]:
         model = self.model
-        fuse = model.repays_compiling(DECODING_COST * sum(reply.limit for reply in replies))
         reach = model.heads.packed_up_to or model.context_length
         within = [reply for reply in replies if reply.longest <= reach]
         beyond = [reply for reply in replies if reply.longest > reach]
-        yield from self._within_memory(partial(fastest_decoder, model, fuse), within, choose)
+        yield from self._within_memory(partial(fastest_decoder, model), within, choose)
         yield from self._within_memory(lambda _: plain_decoder(model), beyond, choose)
 
     def _within_memory(

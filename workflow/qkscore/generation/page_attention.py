@@ -3,7 +3,6 @@
 A shared page is read once for all the replies that follow its prompt, each in a seat of its own.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -25,26 +24,13 @@ class Step(NamedTuple):
     shared: Tensor  # pages × (newest token, age of the first token, the slot in each seat)
 
 
-# Attention within each page: pages × key heads × queries × width, and each query's log-sum-exp.
-Kernel = Callable[[Softmax, Tensor, Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
-
-
-def by_products(
+def attend_pages(
     softmax: Softmax, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor
 ) -> tuple[Tensor, Tensor]:
+    """Within each page: pages × key heads × queries × width, and each query's log-sum-exp."""
     logits = masked_logits(softmax, similarities(query, keys), mask).float()
     total = logits.logsumexp(-1, keepdim=True)
     return logits.sub_(total).exp_().to(values.dtype) @ values, total
-
-
-def by_cudnn(
-    softmax: Softmax, query: Tensor, keys: Tensor, values: Tensor, mask: Tensor
-) -> tuple[Tensor, Tensor]:
-    """PyTorch's public attention functions do not return the log-sum-exp of this kernel."""
-    mask = mask.expand(-1, -1, query.shape[2], -1)
-    attention = torch.ops.aten._scaled_dot_product_cudnn_attention
-    mixed, total, *_ = attention(query, keys, values, mask, True, scale=softmax.scale)
-    return mixed, total
 
 
 class _Stack(NamedTuple):
@@ -61,8 +47,8 @@ class _Plan(NamedTuple):
 
 
 class PageAttender:
-    def __init__(self, step: Step, pages: Pages, kernel: Kernel) -> None:
-        self._step, self._pages, self._kernel = step, pages, kernel
+    def __init__(self, step: Step, pages: Pages) -> None:
+        self._step, self._pages = step, pages
         self._plans: dict[tuple[int | None, torch.device], _Plan] = {}
 
     def __call__(self, softmax: Softmax, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
@@ -89,7 +75,7 @@ class PageAttender:
         _, key_heads, sharing, _ = query.shape
         keys, values = (tensor[stack.pages] for tensor in self._pages.layers[softmax.layer])
         asked = query[stack.slots].transpose(1, 2).flatten(2, 3)
-        results = self._kernel(softmax, asked, keys, values, stack.mask)
+        results = attend_pages(softmax, asked, keys, values, stack.mask)
         shape = count, key_heads, seats, sharing, -1
         return [result.view(shape).transpose(1, 2).flatten(0, 1) for result in results]
 

@@ -9,7 +9,7 @@ import torch
 
 from qkscore.generation.pages import Pages, tokens_that_fit
 from qkscore.generation.replies import Choose, Reply
-from qkscore.generation.slots import Slots, Speedups
+from qkscore.generation.slots import Slots
 from qkscore.models.network import Network
 
 MAX_SEATS = 8  # samples that share one copy of their prompt's cache
@@ -24,7 +24,6 @@ def decode_paged(
     capacity: int,
     *,
     budget: int,
-    speedups: Speedups,
     memory: float = 1,
 ) -> Iterator[Reply]:
     """Takes at most the share `memory` of what is free.
@@ -38,7 +37,7 @@ def decode_paged(
     fitting = max(1, int(memory * tokens_that_fit(network)) // size)
     pages = Pages(network, min(enough, fitting), size)
     waiting = deque(_groups(replies, min(MAX_SEATS, -(-capacity // 2))))
-    slots = Slots(network, pages, capacity, max(map(len, waiting)), speedups)
+    slots = Slots(network, pages, max(map(len, waiting)))
     active: list[Reply] = []
     while waiting or active:
         # Reading prompts takes a pass of its own, so slots are filled several at a time.

@@ -16,7 +16,7 @@ from torch import Tensor
 from qkscore.models.network import Network
 from qkscore.models.transfer import upload
 
-GPU_RESERVE = 2.5e9  # bytes left for activations and logits
+GPU_RESERVE = 4e9  # bytes left for activations and logits
 HOST_SHARE = 0.4  # of the memory that is available
 
 

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -18,34 +18,29 @@ REPAYING_WORK = {"cpu": 3e9, "cuda": 1e11}
 SMALLEST_ROW = 16  # tokens; a shorter one gains nothing, and may need kernels of its own
 
 
-class CannotCompile(Exception):
-    """Raised before anything has run."""
-
-
 def repays(device: torch.device, work: float) -> bool:
     return work >= REPAYING_WORK.get(device.type, math.inf)
 
 
 class _Compiled:
-    """A function that is not tried again once compiling it has failed."""
+    """A function that is left plain once compiling it has failed."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         # Kernels chosen by timing would round differently from run to run.
         options: Any = {"deterministic": True, "compile_threads": 1}
-        self._function = torch.compile(function, fullgraph=True, dynamic=False, options=options)
-        self._failed = False
+        self._fused = torch.compile(function, fullgraph=True, dynamic=False, options=options)
+        self._plain = function
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         errors = torch._dynamo.exc
-        if not self._failed:
-            try:
-                return self._function(*args, **kwargs)
-            except (errors.TorchDynamoException, errors.FailOnRecompileLimitHit) as error:
-                logging.getLogger("qkscore").warning(
-                    "Going on without compiling: %s", first_line(error)
-                )
-                self._failed = True
-        raise CannotCompile
+        try:
+            return self._fused(*args, **kwargs)
+        except (errors.TorchDynamoException, errors.FailOnRecompileLimitHit) as error:
+            logging.getLogger("qkscore").warning(
+                "Going on without compiling: %s", first_line(error)
+            )
+            self._fused = self._plain
+        return self._plain(*args, **kwargs)
 
 
 compiled = cache(_Compiled)
@@ -56,12 +51,11 @@ def fused_call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     rotations = kwargs.get("position_embeddings")
     given = [*args, *kwargs.values(), *(rotations if isinstance(rotations, tuple) else ())]
     tensors = [tensor for tensor in given if isinstance(tensor, Tensor) and tensor.ndim > 1]
-    if tensors[0].shape[1] >= SMALLEST_ROW:
-        for tensor in tensors:
-            torch._dynamo.maybe_mark_dynamic(tensor, 1)
-        with suppress(CannotCompile):
-            return compiled(function)(*args, **kwargs)
-    return function(*args, **kwargs)
+    if tensors[0].shape[1] < SMALLEST_ROW:
+        return function(*args, **kwargs)
+    for tensor in tensors:
+        torch._dynamo.maybe_mark_dynamic(tensor, 1)
+    return compiled(function)(*args, **kwargs)
 
 
 @contextmanager

@@ -79,7 +79,7 @@ class Model:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        """Tokens for the self-check. A GPU gets enough to fill several blocks of its kernels."""
+        """Tokens for the self-check. A GPU's blocks and pages are larger, and so it gets more."""
         length = 48 if self.device == "cpu" else 768
         length = min(length, self.context_length, self.heads.packed_up_to or length)
         return np.resize(self.encoder.prompt(SAMPLE, chat=False), length)

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from qkscore.models.attention import Softmax
-from qkscore.models.flex_attention import FlexAttender
 from qkscore.models.fusion import fused
 from qkscore.models.network import Network
 from qkscore.models.packing import Tree, row_bounds
@@ -20,19 +19,13 @@ from qkscore.models.transfer import upload
 from qkscore.models.tree_attention import TreeAttender
 
 
-def tree_attender(network: Network, tree: Tree, fuse: bool) -> TreeAttender:
-    # In float32 the compiled kernel would not use the matrix units.
-    flex = fuse and network.device.type == "cuda" and network.dtype != torch.float32
-    return FlexAttender(tree) if flex else TreeAttender(tree)
-
-
 @torch.inference_mode()
 def read_packed(
     network: Network, wanted: Wanted, readings: Sequence[Reading], budget: int, fuse: bool = False
 ) -> Pending:
     tree = Tree.of([reading.inputs(wanted.layers > 0) for reading in readings])
     recording = Recording(network, wanted, list(zip(readings, tree.paths, strict=True)), fuse)
-    attender = tree_attender(network, tree, fuse)
+    attender = TreeAttender(tree)
 
     def silencing(softmax: Softmax, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         output = attender(softmax, query, key, value)

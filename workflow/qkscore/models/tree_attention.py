@@ -8,7 +8,7 @@ are carried over to it.
 
 from collections.abc import Hashable, Iterator
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -51,7 +51,7 @@ class TreeAttender:
         self._nodes, self._first = nodes, len(nodes) - (stop - start)
         self._kept = np.flatnonzero(self._ends > stop)
         self._kept_on = cache(partial(upload, self._kept))
-        self._plans: dict[Hashable, Any] = {}
+        self._plans: dict[Hashable, list[_Blocks]] = {}
 
     def __call__(self, softmax: Softmax, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         if earlier := self._carried.pop(softmax.layer, None):
@@ -59,10 +59,6 @@ class TreeAttender:
         if len(self._kept):
             kept = self._kept_on(key.device)
             self._carried[softmax.layer] = key[kept], value[kept]
-        return self._attend(softmax, query, key, value)
-
-    def _attend(self, softmax: Softmax, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        """The row's queries, to the keys that were carried over and the row's own."""
         heads, window = key.shape[1], softmax.window
         if (kind := (window, heads, key.device)) not in self._plans:
             self._plans[kind] = [self._blocks(run, window, key) for run in self._runs(window, key)]
