@@ -38,7 +38,7 @@ def check(folder, tap, device, store):
 
 
 @pytest.mark.parametrize("name", ["qwen3", "gemma2", "phi3", "gpt2", "gpt_neox"])
-def test_each_architecture_is_traced_once_for_each_kind_of_layer(
+def test_each_architecture_is_traced_once_for_all_its_layers(
     checkpoint, tmp_path, monkeypatch, graphs, name
 ):
     """Without generating code, which is slow and is the next test's concern."""
@@ -47,8 +47,7 @@ def test_each_architecture_is_traced_once_for_each_kind_of_layer(
         torch, "compile", lambda f, options, **given: real(f, backend="aot_eager", **given)
     )
     check(checkpoint(name), "normed" if name == "qwen3" else "projection", "cpu", tmp_path)
-    kinds = 2 if name == "gemma2" else 1  # with and without a window
-    assert graphs() == kinds + 1  # and the output
+    assert graphs() == 2  # a layer, and the output
 
 
 def test_compiled_layers_equal_a_plain_pass(checkpoint, tmp_path, monkeypatch, graphs, device):

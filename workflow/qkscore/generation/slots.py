@@ -55,7 +55,7 @@ class Slots:
         """Append a token to each reply, and return the logits of the next."""
         turning = self._turning()
         self._pages.own.push(self._ids[turning], self._positions[turning])
-        arrays = self._indices(np.array(tokens))
+        arrays = self._indices(np.array(tokens, np.int64))
         step = Step(*(upload(array, self._network.device) for array in arrays))
         attender = PageAttender(step, self._pages)
         hidden = self._network.hidden_states(step.tokens, step.positions, attender)
@@ -102,10 +102,8 @@ class Slots:
         firsts, ends = (np.searchsorted(self._prompts, shared.owners, s) for s in ("left", "right"))
         seated = firsts[:, None] + np.arange(self._seats)
         taken = seated < ends[:, None]
-        newest, age = (
-            self._shared[firsts] - 1 - shared.starts,
-            self._positions[firsts] - shared.starts,
-        )
+        newest = self._shared[firsts] - 1 - shared.starts
+        age = self._positions[firsts] - shared.starts
         # This stack grows downwards.
         shared_facts = np.column_stack([newest, age, seated * taken])[::-1].copy()
         page, seat = np.nonzero(taken)
