@@ -15,17 +15,18 @@ from scipy.stats import norm
 from qkscore.analysis.audit import TOO_LITTLE, audit, with_verdicts
 from qkscore.analysis.cues import cues_of
 from qkscore.analysis.evidence import Evidence
-from qkscore.analysis.methods import METHODS, debiased, logprob
-from qkscore.analysis.metrics import estimate, hits, paired_gain
+from qkscore.analysis.methods import BASELINES, METHODS, debiased, logprob
+from qkscore.analysis.metrics import chance, estimate, hits, paired_gain
 from qkscore.analysis.outcomes import main_outcomes
 from qkscore.analysis.pipeline import placed
 from qkscore.items import LogicItem
 from qkscore.items.splits import split_items
 from qkscore.scores import Scores
 from qkscore.tasks import WHOLE
+from quizzes import QUIZZES, SEEING, Quiz, posed
 
 HEADS = (2, 4)
-NEEDED = ["logprob", "debiased", *(name for name, entry in METHODS.items() if entry.audited)]
+NEEDED = [name for name, entry in METHODS.items() if entry.audited or entry.kind == BASELINES]
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ NULLS = {
     "Near-duplicates": World(twice=True),
     "A word cue only": World(cue=0.7),
     "20 items to calibrate": World(calibration=20),
+    "75% false, a good baseline": World(true=0.25, baseline=0.75),
 }
 # The best constant answer gets 52% of 400 balanced items, so 64% is 12 points over every control.
 PLANTED = World(head=0.64)
@@ -106,6 +108,18 @@ def audited(world: World, seed: int) -> pd.DataFrame:
     return rows.assign(**_coverage(world, evidence))
 
 
+def quizzed(quiz: Quiz, seed: int) -> pd.DataFrame:
+    """As `audited`, but without the options-alone control. Coverage is of the heads of noise."""
+    items, evidence = posed(quiz, seed)
+    scores = evidence.scores
+    rows = scores.mixed & (scores.split == "evaluation")
+    found = estimate(evidence.right[rows, SEEING:], scores.group[rows])
+    true = chance(scores.label[scores.mixed]).mean()
+    covered = np.mean((found["ci_low"] <= true) & (true <= found["ci_high"]))
+    outcomes = placed(main_outcomes(evidence, cues_of(items), NEEDED), WHOLE)
+    return audit(outcomes).assign(covered=covered, gain_covered=np.nan)
+
+
 def _coverage(world: World, evidence: Evidence) -> dict[str, float]:
     """Over all heads: of their accuracy, and of their gain over the strongest baseline."""
     scores = evidence.scores
@@ -123,8 +137,11 @@ def _coverage(world: World, evidence: Evidence) -> dict[str, float]:
     }
 
 
-def sets_of(world: World, count: int, start: int = 0) -> list[pd.DataFrame]:
-    return [audited(world, seed) for seed in range(start, start + count)]
+def sets_of(world: World | Quiz, count: int, start: int = 0) -> list[pd.DataFrame]:
+    return [
+        audited(world, seed) if isinstance(world, World) else quizzed(world, seed)
+        for seed in range(start, start + count)
+    ]
 
 
 def is_real(study: list[pd.DataFrame]) -> pd.Series:
@@ -137,7 +154,7 @@ def coverage(sets: list[pd.DataFrame]) -> pd.Series:
 
 
 def _nulls(runs: int, pool: list[pd.DataFrame]) -> Iterator[tuple[object, ...]]:
-    for number, (name, world) in enumerate(NULLS.items()):
+    for number, (name, world) in enumerate((NULLS | QUIZZES).items()):
         sets = sets_of(world, runs, start=number * runs)
         refused = np.mean([(rows.unbeaten == TOO_LITTLE).all() for rows in sets])
         pool += [rows for rows in sets if "p" in rows]

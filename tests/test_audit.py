@@ -13,13 +13,14 @@ from qkscore import read_items
 from qkscore.analysis.audit import audit, with_verdicts
 from qkscore.analysis.cues import cues_of
 from qkscore.analysis.evidence import Evidence
-from qkscore.analysis.metrics import estimate
+from qkscore.analysis.metrics import choose, estimate, guess
 from qkscore.analysis.outcomes import main_outcomes
 from qkscore.analysis.pipeline import Comparison, placed
-from qkscore.items import LogicItem
+from qkscore.items import LogicItem, Solution, SolutionsItem
 from qkscore.items.splits import groups, split_items
 from qkscore.study.resources import analysis_mb
 from qkscore.tasks import WHOLE, SetName
+from quizzes import QUIZZES
 
 
 def judged(scores, cues=None, blind=None):
@@ -70,6 +71,47 @@ def test_no_null_is_real_and_intervals_cover():
     assert (coverage(sets) > 0.92).all()
 
 
+@pytest.mark.parametrize("name", QUIZZES)
+def test_heads_that_know_no_more_than_a_control_are_not_real_in_choice_or_solutions(name):
+    assert not is_real(sets_of(replace(QUIZZES[name], heads=(2, 4)), 1)).any()
+
+
+def test_combined_is_real_where_the_heads_add_to_the_baselines():
+    row = judged(planted(count=800, strength=1.2, baseline=1)).loc["combined"]
+    assert row.verdict == "real, above the baseline"
+    assert row.without_heads == pytest.approx(row.baseline, abs=0.03)
+
+
+def test_guessing_may_depend_on_the_number_of_options():
+    label = np.array([[0, 1, -1], [0, 1, -1], [1, 0, -1], [0, 0, 1]])
+    assert guess(label).tolist() == [True, True, False, True]
+
+
+def test_the_best_of_hundreds_of_candidates_is_found():
+    assert choose(np.arange(600.0).reshape(2, 300)).tolist() == [299, 299]
+
+
+@pytest.mark.parametrize("cue", ["不", "¬"])
+def test_the_word_rule_sees_symbols_and_scripts_without_spaces(cue):
+    rows = [
+        {
+            "context": f"c{n}",
+            "statement": f"他{cue * (n % 2)}是{chr(0x5000 + n)}",
+            "answer": n % 2 > 0,
+        }
+        for n in range(60)
+    ]
+    items = split_items(read_items(rows, "logic"), 0.5, None, 0)
+    picks = cues_of(items)["word_cue"]
+    assert all(item.labels[pick] for item, pick in zip(items, picks, strict=True))
+
+
+def test_the_word_rule_takes_an_empty_solution_for_a_short_one():
+    solutions = Solution(text="", correct=False), Solution(text="Four.", correct=True)
+    items = [SolutionsItem(id=str(n), problem=f"p{n}", solutions=solutions) for n in range(9)]
+    assert cues_of(split_items(items, 4, None, 0))["word_cue"] == [1] * 9
+
+
 def test_a_gain_of_twelve_points_is_found():
     assert sum(is_real([rows]).any() for rows in sets_of(PLANTED, 6)) >= 5
 
@@ -116,6 +158,7 @@ def test_near_duplicates_are_one_group_and_other_sums_are_not():
         return len(set(groups([LogicItem(context=text, statement="s") for text in texts])))
 
     assert count("Is café no. 1?", "is  CAFE\u0301 no 1.", "Ｉｓ café\u200b no.1") == 1
+    assert count("Al's 5-3", "Al\u00b4s 5\u22123", "Al`s 5\u20133\ufe0f") == 1
     assert count("5-3", "53", "5*3", "5/3", "5+3", "5.3") == 6
 
 

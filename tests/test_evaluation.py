@@ -10,13 +10,15 @@ import qkscore
 import studies
 from planted import planted
 from qkscore.analysis.confidence import confidence_measures
+from qkscore.analysis.cues import cues_of
 from qkscore.analysis.cuts import differences, method_accuracies
 from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.metrics import brier
 from qkscore.analysis.outcomes import main_outcomes
-from qkscore.analysis.pipeline import Comparison, placed
+from qkscore.analysis.pipeline import Comparison, SavedSet, placed
 from qkscore.analysis.resampling import another_split
 from qkscore.analysis.transfer import rules_for
+from qkscore.files import write_json
 from qkscore.tasks import WHOLE
 
 
@@ -64,6 +66,24 @@ def test_heads_transfer_to_another_number_of_options_and_not_to_another_shape(op
     assert found["ensemble"] > 0.9 > found["head"]
     with pytest.raises(qkscore.QKScoreError, match=r"source has 4 layers of 5 heads and .* 2 lay"):
         list(rules.outcomes(planted("choice", 8, shape=(2, 5)), "source"))
+
+
+def test_a_source_gives_up_shared_items_however_the_two_files_group_them(tmp_path):
+    def saved(name, numbers, split, size):
+        rows = [
+            {"context": f"c{n}", "statement": "s", "answer": n % 3 == 0, "group": n // size}
+            for n in numbers
+        ]
+        items = [replace(item, split=split) for item in qkscore.read_items(rows, "logic")]
+        scores = qkscore.Scores.blank(items, (1, 1), {"task": "logic"})
+        scores.qk[:] = scores.label[:, None, None]
+        scores.save(WHOLE.scores_in(tmp_path / name))
+        write_json(tmp_path / f"{name}.json", {str(WHOLE): cues_of(items)})
+        return SavedSet(tmp_path / name, tmp_path / f"{name}.json", WHOLE)
+
+    source = saved("source", range(40), "calibration", size=2)
+    target = saved("target", range(21, 60), "evaluation", size=10)
+    assert source.rules_for(target).seen.tolist() == source.scores().group[:20].tolist()
 
 
 def test_models_are_compared_on_the_same_items_in_any_order():

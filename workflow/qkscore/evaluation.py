@@ -96,7 +96,7 @@ def evaluate(
 
     The arguments mean what the config's keys do. Further ones, such as `dtype`, go to `extract`.
     """
-    if calibration <= 0 or (calibration > 1 and calibration % 1):
+    if not calibration > 0 or (calibration > 1 and calibration % 1):
         raise QKScoreError("'calibration' must be a number of items, or a share between 0 and 1")
     if splits < 1:
         raise QKScoreError("'splits' must be at least 1")

@@ -47,7 +47,9 @@ rule compare:
 rule transfer_heads:
     input:
         scores="results/{study}/scores/{model}/{dataset}",
+        cues="results/{study}/cues/{model}/{dataset}.json",
         sources=of_each_link("results/{study}/scores/{link.model}/{link.dataset}"),
+        source_cues=of_each_link("results/{study}/cues/{link.model}/{link.dataset}.json"),
     output:
         outcomes="results/{study}/calibrations/{model}/{dataset}/transfers.parquet",
     log:
@@ -64,6 +66,7 @@ rule transfer_heads:
     shell:
         "qkscore transfer_heads --scores {input.scores:q} --sets {params.sets:q} "
         "--sources {input.sources:q} --source-sets {params.source_sets:q} "
+        "--cues {input.cues:q} --source-cues {input.source_cues:q} "
         "--out {output.outcomes:q} 2>&1 | tee {log:q}"
 
 
@@ -93,6 +96,12 @@ rule evaluate_solutions:
         sources=expand(
             "results/{study}/scores/{model}/{source}", source=selection_sources, allow_missing=True
         ),
+        cues="results/{study}/cues/{model}/{dataset}.json",
+        source_cues=expand(
+            "results/{study}/cues/{model}/{source}.json",
+            source=selection_sources,
+            allow_missing=True,
+        ),
     output:
         results="results/{study}/calibrations/{model}/{dataset}/results.csv",
     log:
@@ -112,5 +121,6 @@ rule evaluate_solutions:
     shell:
         "qkscore evaluate_solutions --scores {input.scores:q} --sets {params.sets:q} "
         "--outcomes {input.outcomes:q} --sources {params.sources} --source-scores {input.sources:q} "
+        "--cues {input.cues:q} --source-cues {input.source_cues:q} "
         "--threshold-solutions {params.threshold_solutions} --out {output.results:q} "
         "2>&1 | tee {log:q}"

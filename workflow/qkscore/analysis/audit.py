@@ -60,12 +60,17 @@ def _tested(own: pd.DataFrame, blind: pd.DataFrame) -> Iterator[Row]:
             "baseline": baselines[strongest].mean(),
             "gain": gain.value,
         }
+        if METHODS[name].kind == BOTH:
+            row["without_heads"] = right["without_heads"].mean()
         if min(effective_groups(group), first.calibration_groups) < MIN_GROUPS:
             yield row | {"ci_low": np.nan, "ci_high": np.nan, "unbeaten": TOO_LITTLE}
             continue
         tests = {CONTROLS[c]: paired_gain(right[name], [controls[c]], group).p for c in controls}
-        if METHODS[name].kind == BOTH:  # it would pass the controls on its baselines alone
-            tests["no better than its baselines"] = gain.p
+        if METHODS[name].kind == BOTH:  # its baselines would pass, alone or with a cue in the heads
+            stack = paired_gain(right[name], [right["without_heads"]], group)
+            heads = paired_gain(right["ensemble"], list(controls.values()), group)
+            tests["no better than its baselines"] = max(gain.p, stack.p)
+            tests["its heads do not beat the controls"] = heads.p
         yield row | {
             "gain_low": gain.low,
             "gain_high": gain.high,

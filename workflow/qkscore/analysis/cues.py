@@ -1,19 +1,24 @@
 """Rules that see only words, or a column. What they solve says nothing about a language model."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.feature_selection import r_regression
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
 from qkscore.items import ChoiceItem, Item, LogicItem, SolutionsItem
+from qkscore.items.splits import premise_hash
 
 NEGATIONS = {"not", "no", "never", "t", "neither", "cannot"}  # "t" is what is left of "n't"
 WORD_WEIGHT = 0.2  # single words are many, and are trusted less than the few summary cues
+# A word, a symbol, or one character of a script without spaces: Thai to Khmer, kana, and Han.
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+TOKEN = re.compile(rf"[^\W{UNSPACED}]+|\S")
 
 Features = dict[str, float]
 Cues = dict[str, list[int] | list[str]]
@@ -21,7 +26,7 @@ Cues = dict[str, list[int] | list[str]]
 
 def cues_of(items: Sequence[Item], cue: str | None = None, by: str | None = None) -> Cues:
     """All that evaluation needs of the items themselves. `cue` and `by` name kept columns."""
-    found: Cues = {"word_cue": word_cue_choices(items)}
+    found: Cues = {"word_cue": word_cue_choices(items), "premise": list(map(premise_hash, items))}
     if cue:
         found["named_cue"] = named_cue_choices(items, cue)
     if by:
@@ -56,7 +61,8 @@ def word_cue_choices(items: Sequence[Item]) -> list[int]:
         return np.array([part.argmax() for part in np.split(values, starts[1:-1])])
 
     unexplained = labels - fitted(constant).predict_proba(design[:, constant])[:, 1]
-    telling = np.abs(r_regression(design[training], unexplained[training])) * ~constant
+    scaled = StandardScaler(with_mean=False).fit_transform(design[training])
+    telling = np.abs((unexplained[training] - unexplained[training].mean()) @ scaled) * ~constant
     one_cue = constant | (np.arange(len(names)) == telling.argmax())
     rules = picks(np.ones_like(summary)), picks(summary), picks(one_cue, WORD_WEIGHT**-2)
     evaluated = ~training[starts[:-1]]
@@ -84,6 +90,7 @@ def named_cue_choices(items: Sequence[Item], column: str) -> list[int]:
 def _candidates(item: Item) -> Iterator[Features]:
     if isinstance(item, LogicItem):
         cues = _statement_cues(_words(item.context), _words(item.statement))
+        cues |= _bag("statement", item.statement) | _bag("context", item.context)
         yield cues
         yield {name: -value for name, value in cues.items()}
     elif isinstance(item, ChoiceItem):
@@ -101,26 +108,21 @@ def _statement_cues(context: list[str], statement: list[str]) -> Features:
         for n, word in enumerate(context)
         if [word] == statement[-1:]
     }
-    return (
-        {
-            "bias": 1,
-            f"negated {negated}": 1,
-            f"negated {negated}, context {negations > 0}": 1,
-            f"negated {negated}, count {min(negations, 4)}": 1,
-            f"negated {negated}, last word {sorted(said)}": 1,
-            "overlap": _overlap(statement, context),
-        }
-        | _bag("statement", statement)
-        | _bag("context", context)
-    )
+    return {
+        "bias": 1,
+        f"negated {negated}": 1,
+        f"negated {negated}, context {negations > 0}": 1,
+        f"negated {negated}, count {min(negations, 4)}": 1,
+        f"negated {negated}, last word {sorted(said)}": 1,
+        "overlap": _overlap(statement, context),
+    }
 
 
 def _answer_cues(question: str, answers: Sequence[str]) -> Iterator[Features]:
     asked = _words(question)
-    words = [_words(answer) for answer in answers]
-    lengths = np.log([len(answer) for answer in answers])
-    overlaps = np.array([_overlap(own, asked) for own in words])
-    for place, own in enumerate(words):
+    lengths = np.log([len(answer) or 1 for answer in answers])
+    overlaps = np.array([_overlap(_words(answer), asked) for answer in answers])
+    for place, own in enumerate(answers):
         yield {
             f"place {place}": 1,
             "length": lengths[place] - lengths.mean(),
@@ -129,12 +131,17 @@ def _answer_cues(question: str, answers: Sequence[str]) -> Iterator[Features]:
         } | _bag("answer", own)
 
 
+def _tokens(text: str) -> list[str]:
+    return TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+    return [token for token in _tokens(text) if token[0].isalnum()]
 
 
-def _bag(name: str, words: list[str]) -> Features:
-    return {f"{name}: {gram}": WORD_WEIGHT for gram in [*words, *map(" ".join, pairwise(words))]}
+def _bag(name: str, text: str) -> Features:
+    grams = [*_tokens(text), *map(" ".join, pairwise(_words(text)))]
+    return {f"{name}: {gram}": WORD_WEIGHT for gram in grams}
 
 
 def _overlap(words: list[str], other: list[str]) -> float:

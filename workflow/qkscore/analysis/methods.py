@@ -119,9 +119,7 @@ def ensemble(evidence: Evidence) -> Fitted:
 @method(BOTH, "Combined", audited=True)
 def combined(evidence: Evidence) -> Fitted:
     """The ensemble stacked with the baselines, where that clearly beats the best of them."""
-    names = [name for name in available(evidence) if METHODS[name].kind == BASELINES]
-    baselines = {name: evidence.fitted(METHODS[name].fit) for name in names}
-    first = FIRST_CHOICE[evidence.scores.task]
+    baselines, first = _baselines(evidence), FIRST_CHOICE[evidence.scores.task]
     priced = [(fitted, ODDS_FOR_BASELINE * (name != first)) for name, fitted in baselines.items()]
     priced.append(
         (_stacked(evidence, [evidence.fitted(ensemble), *baselines.values()]), ODDS_FOR_STACK)
@@ -141,6 +139,11 @@ def weighted_vote(evidence: Evidence) -> Fitted:
     return Fitted(cast, held_out[evidence.rows])
 
 
+def without_heads(evidence: Evidence) -> Fitted:
+    """The control for `combined`: a stack of the baselines alone can beat each of them."""
+    return _stacked(evidence, list(_baselines(evidence).values()))
+
+
 def votes(scores: Scores, weights: np.ndarray | None = None) -> np.ndarray:
     """The weight of all solutions with each one's answer. A missing answer gets none."""
     items, places = scores.vote.shape
@@ -155,6 +158,11 @@ def mean_by_place(values: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Of items × candidates. A place that no item has gets the mean of all."""
     known = np.ma.masked_array(values, ~present)
     return np.asarray(known.mean(axis=0).filled(known.mean()))
+
+
+def _baselines(evidence: Evidence) -> dict[str, Fitted]:
+    names = [name for name in available(evidence) if METHODS[name].kind == BASELINES]
+    return {name: evidence.fitted(METHODS[name].fit) for name in names}
 
 
 def _stacked(evidence: Evidence, parts: list[Fitted]) -> Fitted:

@@ -13,7 +13,7 @@ MIN_GROUPS = 20  # with fewer, how far groups differ cannot be told from the gro
 
 def choose(values: np.ndarray) -> np.ndarray:
     """The best candidate along the last axis. Ties go to the first, and NaN never wins."""
-    best, choice = values[..., 0], np.zeros(values.shape[:-1], np.uint8)
+    best, choice = values[..., 0], np.zeros(values.shape[:-1], np.min_scalar_type(values.shape[-1]))
     for candidate in range(1, values.shape[-1]):
         choice[values[..., candidate] > best] = candidate
         best = np.fmax(best, values[..., candidate])
@@ -36,9 +36,17 @@ def chance(label: np.ndarray) -> np.ndarray:
 
 
 def guess(label: np.ndarray, by_place: bool = True) -> np.ndarray:
-    """Where the best constant answer is right. Chance, if that is more or place means nothing."""
-    constant = hits(np.where(label >= 0, (label == 1).sum(axis=0), np.nan), label)
-    return constant if by_place and constant.sum() >= chance(label).sum() else chance(label)
+    """Where the best constant answer for each number of candidates is right: "the last", say.
+
+    That is never less than chance, which stands in where place means nothing.
+    """
+    if not by_place:
+        return chance(label)
+    right, counts = np.zeros(len(label), bool), (label >= 0).sum(axis=1)
+    for count in np.unique(counts):
+        alike = label[counts == count] == 1
+        right[counts == count] = alike[:, alike.sum(axis=0).argmax()]
+    return right
 
 
 def brier(probabilities: np.ndarray, label: np.ndarray) -> np.ndarray:

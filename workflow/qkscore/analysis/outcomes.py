@@ -5,7 +5,7 @@ another `split`, a smaller `size` of them, or another set's (`transfer`). Contro
 references, such as `chance`, are rows like any method's. docs/formats.md lists the columns.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import pandas as pd
 from qkscore.analysis.calibration import head_name
 from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.logistic import confidence_scale, log_probabilities
-from qkscore.analysis.methods import METHODS, available
+from qkscore.analysis.methods import METHODS, available, without_heads
 from qkscore.analysis.metrics import brier, chance, guess, hits, is_right
 from qkscore.analysis.resampling import another_split, shuffled_best, smaller_calibrations
 from qkscore.scores import Scores
@@ -52,7 +52,7 @@ def method_outcomes(
 
 
 def main_outcomes(
-    evidence: Evidence, cues: Mapping[str, Sequence[Any]], names: Iterable[str] = METHODS
+    evidence: Evidence, cues: Mapping[str, Sequence[Any]], names: Collection[str] = METHODS
 ) -> pd.DataFrame:
     """The methods and their references, on the set's own split."""
     scores = evidence.scores
@@ -61,6 +61,9 @@ def main_outcomes(
         outcome_rows(scores, evaluated, right, method=name)
         for name, right in _references(evidence, evaluated, cues)
     ]
+    if "combined" in names and len(evidence.rows):
+        right = hits(without_heads(evidence).scores, scores.label)[evaluated]
+        frames.append(outcome_rows(scores, evaluated, right, method="without_heads"))
     frame = pd.concat([*frames, *method_outcomes(evidence, evaluated, names)], ignore_index=True)
     if (best := frame.method == "head").any():
         shuffled = shuffled_best(evidence)

@@ -1,17 +1,19 @@
 """From a dataset's scores files to its outcomes. One file is in memory at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qkscore.analysis.calibration import load_labelled
 from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.outcomes import main_outcomes, repeated_outcomes
-from qkscore.analysis.transfer import Rules
-from qkscore.scores import read_arrays
+from qkscore.analysis.transfer import Rules, rules_for
+from qkscore.files import read_json
+from qkscore.scores import Scores, read_arrays
 from qkscore.tasks import VIEWS, SetName
 
 TWINS = {"paper": "controlled", "controlled": "paper"}  # variants with the same problems
@@ -47,9 +49,7 @@ class Comparison:
         if (posed := SetName(name.setup, "cloze")) in self.sets:
             cloze = read_arrays(posed.scores_in(self.folder), "scores", ["logprob"])["logprob"]
         evidence = Evidence.of(load_labelled(name.scores_in(self.folder)), cloze)
-        cues = self.cues[str(name)]
-        if isinstance(cues, list):  # as version 0.1.0 stored them
-            cues = {"word_cue": cues}
+        cues = cues_for(self.cues, name)
         repeated = repeated_outcomes(evidence, self.splits, self.sizes, self.seed)
         frame = pd.concat([main_outcomes(evidence, cues), *repeated], ignore_index=True)
         if "subset" in cues:
@@ -63,6 +63,32 @@ class Comparison:
 
     def _from(self, rules: Rules, source: SetName, target: SetName) -> Iterator[pd.DataFrame]:
         return rules.outcomes(load_labelled(target.scores_in(self.folder)), str(source))
+
+
+def cues_for(saved: Mapping[str, Any], name: SetName) -> Mapping[str, Any]:
+    cues = saved[str(name)]
+    return {"word_cue": cues} if isinstance(cues, list) else cues  # version 0.1.0 stored a list
+
+
+@dataclass(frozen=True)
+class SavedSet:
+    """One end of a transfer: a set's folder of scores, and its file of cues."""
+
+    folder: Path
+    cues: Path
+    name: SetName
+
+    def scores(self) -> Scores:
+        return load_labelled(self.name.scores_in(self.folder))
+
+    def premises(self, split: str | None = None) -> np.ndarray:
+        """Each item's hash. Version 0.1.0 kept only the one that names its group."""
+        arrays = read_arrays(self.name.scores_in(self.folder), "scores", ["group", "split"])
+        hashes = np.array(cues_for(read_json(self.cues), self.name).get("premise", arrays["group"]))
+        return hashes[arrays["split"] == split] if split else hashes
+
+    def rules_for(self, target: "SavedSet", names: Iterable[str] = ()) -> Rules:
+        return rules_for(target.premises("evaluation"), self.scores(), names, self.premises())
 
 
 def placed(frame: pd.DataFrame, name: SetName) -> pd.DataFrame:

@@ -46,9 +46,18 @@ class Rules:
             yield frame.assign(trial="transfer", repeat=0)
 
 
-def rules_for(evaluated: np.ndarray, source: Scores, names: Iterable[str] = ()) -> Rules:
-    """Fitted without the `evaluated` groups, since two datasets may pose the same problems."""
-    usable = (source.split == "calibration") & ~np.isin(source.group, evaluated)
+def rules_for(
+    evaluated: np.ndarray,
+    source: Scores,
+    names: Iterable[str] = (),
+    premises: np.ndarray | None = None,
+) -> Rules:
+    """Fitted without any group that has an `evaluated` premise, which two datasets may share.
+
+    `premises` are the source's items' own, where its groups have several.
+    """
+    shared = np.isin(source.group if premises is None else premises, evaluated)
+    usable = (source.split == "calibration") & ~np.isin(source.group, source.group[shared])
     return Rules.of(Evidence.of(source, calibration=usable), names)
 
 

@@ -14,12 +14,18 @@ from qkscore.items import SPLITS, ChoiceItem, Item, SolutionsItem
 AnyItem = TypeVar("AnyItem", bound=Item)
 
 IDLE = ("P", "Z", "Cc", "Cf")  # the Unicode categories of punctuation, spaces and invisibles
+# Typeset forms of the signs that a keyboard has: dashes and the minus, apostrophes, emoji styles.
+TYPED = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
+    | dict.fromkeys("`\u00b4\u02bc", "'")
+    | dict.fromkeys("\ufe0e\ufe0f", "")
+)
 ARITHMETIC = re.compile(r"(?<=\d)[-.*/](?=\d)|-(?=\d)")  # where punctuation changes a number
 
 
 def premise_hash(item: Item) -> str:
     """The same for texts that differ only in case, spacing, punctuation or Unicode form."""
-    text = unicodedata.normalize("NFKC", item.premise).casefold()
+    text = unicodedata.normalize("NFKC", item.premise.translate(TYPED).casefold()).casefold()
     idle = {ord(c): None for c in set(text) if unicodedata.category(c).startswith(IDLE)}
     return digest(text.translate(idle), ARITHMETIC.findall("".join(text.split())))[:16]
 

@@ -4,8 +4,8 @@ import pandas as pd
 
 from qkscore.analysis.calibration import load_labelled
 from qkscore.analysis.frames import write_frame
+from qkscore.analysis.pipeline import SavedSet
 from qkscore.analysis.selection import grading_results, selection_results
-from qkscore.analysis.transfer import rules_for
 from qkscore.analysis.verification import verification_results
 from qkscore.steps import Option, Sets
 from qkscore.tasks import WHOLE, SetName
@@ -15,24 +15,24 @@ VERDICTS = SetName(view="self_check"), SetName(view="forced")
 
 def run(
     scores: Option[Path],
+    cues: Option[Path],
     sets: Sets,
     outcomes: Option[Path],
     threshold_solutions: Option[int],
     out: Option[Path],
     sources: Option[list[str] | None] = None,
     source_scores: Option[list[Path] | None] = None,
+    source_cues: Option[list[Path] | None] = None,
 ) -> None:
     """Evaluate selection with a head from each of --sources, and verification if --sets has it."""
-    own = load_labelled(WHOLE.scores_in(scores))
+    target = SavedSet(scores, cues, WHOLE)
+    own = target.scores()
     found = {"grading": grading_results(own)}
     if sources:
-        evaluated = own.group[own.split == "evaluation"]
-        heads = {
-            name: next(
-                rules_for(evaluated, load_labelled(path), ["head"]).outcomes(own, name), None
-            )
-            for name, path in zip(sources, map(WHOLE.scores_in, source_scores or []), strict=True)
-        }
+        heads = {}
+        for name, folder, file in zip(sources, source_scores or [], source_cues or [], strict=True):
+            rules = SavedSet(folder, file, WHOLE).rules_for(target, ["head"])
+            heads[name] = next(rules.outcomes(own, name), None)
         found["selection"] = selection_results(pd.read_parquet(outcomes), heads)
     if set(VERDICTS) <= set(sets):
         self_check, forced = (load_labelled(name.scores_in(scores)) for name in VERDICTS)

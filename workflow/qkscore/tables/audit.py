@@ -17,6 +17,7 @@ COLUMNS = {
     "word_cue": ("Controls", "Words"),
     "named_cue": ("Controls", "Cue"),
     "options_only": ("Controls", "Options"),
+    "without_heads": ("Controls", "No heads"),
     "from_other_variant": ("Controls", "Other"),
     "baseline": ("Strongest baseline", "Acc."),
 }
