@@ -108,15 +108,17 @@ def evaluate(
         for name, view in TASKS[task].views.items()
         if name in CONTROL_VIEWS
     }
-    Prompt.load(task, prompt)  # a fault in it should not wait for the model
+    wordings = {posed: Prompt.load(task, wording) for posed, wording in prompts.items()}
     title = Path(items).stem if isinstance(items, str | os.PathLike) else "items"
 
-    from qkscore.models.extraction import extract
+    from qkscore.models.extraction import ItemSet, open_extractor
 
+    extractor, checked = open_extractor(model, **extraction), read_items(split, task)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        for posed, wording in prompts.items():
-            extract(model, task, split, prompt=wording, **extraction).save(posed.scores_in(folder))
+        for posed, wording in wordings.items():
+            extractor([ItemSet(checked, wording)])[0].save(posed.scores_in(folder))
+        del extractor  # the analysis needs no weights
         cues = {str(WHOLE): cues_of(split, cue, by)}
         outcomes = Comparison(folder, list(prompts), cues, splits, True, seed).outcomes()
         inputs = _inputs(folder, outcomes, title)

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,7 +92,7 @@ class Checkpoint:
                 Path(links, path.name).symlink_to(path)
             yield Path(links)
 
-    @property
+    @cached_property
     def _own_folder(self) -> Path:
         return _folder_of(self.model, self.revision.partition("+")[0])
 

@@ -70,6 +70,31 @@ def extract(
     `model` is a Hub id, a folder, or a loaded model, which needs its `tokenizer`.
     """
     item_set = ItemSet(read_items(items, task), Prompt.load(task, prompt))
+    extractor = open_extractor(
+        model,
+        tokenizer=tokenizer,
+        revision=revision,
+        dtype=dtype,
+        tap=tap,
+        device=device,
+        budget=budget,
+        store=store,
+    )
+    return extractor([item_set])[0]
+
+
+def open_extractor(
+    model: Any,
+    *,
+    tokenizer: Any = None,
+    revision: str | None = None,
+    dtype: str = "auto",
+    tap: str = "projection",
+    device: str = "auto",
+    budget: int | None = None,
+    store: str | os.PathLike[str] | None = None,
+) -> "Extractor":
+    """For scoring several sets with one load of the model. The arguments are `extract`'s."""
     root = Path(store) if store else None
     if isinstance(model, str | os.PathLike):
         if tokenizer is not None:
@@ -81,7 +106,7 @@ def extract(
         raise QKScoreError("a loaded model is read as it is, with no revision, dtype or device")
     else:
         ready = LoadedModel(model, tokenizer, tap)
-    return Extractor(ForwardPass(ready, budget), root)([item_set])[0]
+    return Extractor(ForwardPass(ready, budget), root)
 
 
 class Extractor:
