@@ -12,9 +12,10 @@ from unittest.mock import patch
 import numpy as np
 
 from qkscore.models import fusion
-from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import ForwardPass
+from qkscore.models.extraction import ItemSet
 from qkscore.models.loading import Model
+from qkscore.models.scoring import Scorer
+from qkscore.signals import AUTO
 from workloads import workload
 
 Row = dict[str, Any]
@@ -42,8 +43,9 @@ class Bench:
     def empty_store(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
-    def extract(self, sets: Sequence[ItemSet], layers: int | None = None) -> np.ndarray:
-        results = Extractor(ForwardPass(self.model, layers=layers), self.empty_store())(sets)
+    def extract(self, sets: Sequence[ItemSet], signals: tuple[str, ...] = (AUTO,)) -> np.ndarray:
+        scorer = Scorer(self.model, store=self.empty_store())
+        results = scorer([one._replace(signals=signals) for one in sets])
         return np.concatenate(
             [np.moveaxis(s.qk, 3, 1)[s.present].reshape(s.present.sum(), -1) for s in results]
         )

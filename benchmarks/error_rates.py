@@ -27,6 +27,7 @@ from quizzes import QUIZZES, SEEING, Quiz, posed
 
 HEADS = (2, 4)
 NEEDED = [name for name, entry in METHODS.items() if entry.audited or entry.kind == BASELINES]
+NEEDED.append("without_heads")
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def quizzed(quiz: Quiz, seed: int) -> pd.DataFrame:
     items, evidence = posed(quiz, seed)
     scores = evidence.scores
     rows = scores.mixed & (scores.split == "evaluation")
-    found = estimate(evidence.right[rows, SEEING:], scores.group[rows])
+    found = estimate(evidence.right()[rows, SEEING:], scores.group[rows])
     true = chance(scores.label[scores.mixed]).mean()
     covered = np.mean((found["ci_low"] <= true) & (true <= found["ci_high"]))
     outcomes = placed(main_outcomes(evidence, cues_of(items), NEEDED), WHOLE)
@@ -126,7 +127,7 @@ def _coverage(world: World, evidence: Evidence) -> dict[str, float]:
     rows = scores.split == "evaluation"
     truth = np.full(HEADS, 0.5)
     truth[0, 0], truth[1, 0] = world.head, world.cue
-    right, group = evidence.right[rows], scores.group[rows]
+    right, group = evidence.right()[rows], scores.group[rows]
     rivals = [hits(evidence.fitted(fit).scores, scores.label)[rows] for fit in (logprob, debiased)]
     found = estimate(right, group)
     _, low, high, *_ = np.transpose([paired_gain(head, rivals, group) for head in right.T])

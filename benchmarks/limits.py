@@ -19,11 +19,12 @@ import typer
 from qkscore.files import write_json
 from qkscore.items import ChoiceItem, Item, Solution, SolutionsItem, write_items
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import ForwardPass
+from qkscore.models.extraction import ItemSet
 from qkscore.models.loading import Model
+from qkscore.models.scoring import Scorer
 from qkscore.prompts import Prompt
 from qkscore.scores import Scores
+from qkscore.signals import AUTO
 from qkscore.tasks import TASKS, WHOLE, SetName
 from shapes import random_model
 from workloads import workload
@@ -60,11 +61,13 @@ def command(*words: object) -> tuple[float, float]:
 
 def long_solutions(name: str, scratch: Path) -> None:
     model = Model(Checkpoint.resolve(name))
-    extractor = Extractor(ForwardPass(model), scratch)
+    extractor = Scorer(model, store=scratch)
     extractor(workload("ProntoQA, 1 hop", 0.02, 0, None))
     solutions = tuple(Solution(text=f"{n}" + " so" * 3999) for n in range(8))
     items = ItemSet(
-        [SolutionsItem(id="0", problem="Go on.", solutions=solutions)], Prompt.load("solutions")
+        [SolutionsItem(id="0", problem="Go on.", solutions=solutions)],
+        Prompt.load("solutions"),
+        (AUTO,),
     )
     before = psutil.Process().memory_info().rss / 1e6
     seconds, peak = measure(lambda: extractor([items]), lambda: [psutil.Process()])
@@ -100,7 +103,7 @@ def many_heads(item: Item, count: int, scratch: Path) -> None:
         path
     )
     del scores
-    for view in {"cloze", "options_only"} & TASKS[item.task].views.keys():
+    for view in {"options_only"} & TASKS[item.task].views.keys():
         names.append(SetName(view=view))
         names[-1].scores_in(scratch).symlink_to(path)
     write_json(scratch / "cues.json", {str(WHOLE): {"word_cue": [0] * count}})

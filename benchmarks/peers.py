@@ -156,9 +156,9 @@ PEERS = {
 
 
 def encode(encoder: Encoder, sets: Sequence[ItemSet]) -> list[Reading]:
-    passages = [p for items, prompt in sets for item in items for p in prompt.passages(item)]
+    passages = [p for items, prompt, _ in sets for item in items for p in prompt.passages(item)]
     encoded = encoder.plain([passage.text for passage in passages])
-    return [e.reading(p.key, p.query, p.answer) for e, p in zip(encoded, passages, strict=True)]
+    return [e.reading(p) for e, p in zip(encoded, passages, strict=True)]
 
 
 @torch.inference_mode()

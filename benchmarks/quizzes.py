@@ -47,8 +47,8 @@ def posed(quiz: Quiz, seed: int) -> tuple[list[Item], Evidence]:
         seen = drawn[int(item.id)][1]
         row[0, :SEEING, : seen.shape[1]] += 10 * seen
     logprob, cloze = rng.standard_normal((2, *absent.shape)) + absent + quiz.baseline * scores.label
-    scores = replace(scores, qk=qk, logprob=logprob)
-    return items, Evidence.of(scores, cloze if quiz.task == "choice" else None)
+    signals = {"cloze": cloze} if quiz.task == "choice" else {}
+    return items, Evidence.of(replace(scores, qk=qk, logprob=logprob, signals=signals))
 
 
 def _item(quiz: Quiz, name: str, rng: np.random.Generator) -> tuple[Item, np.ndarray]:

@@ -13,7 +13,10 @@ from bench import Bench, Row, ratios
 from qkscore.models.ablation import ablate
 from qkscore.models.extraction import ItemSet
 from qkscore.models.packing import Tree
+from qkscore.models.scoring import Scorer
 from timing import matmul_rate, race
+
+ALONE = "QK scores alone"
 
 
 def extraction(bench: Bench) -> Iterator[Row]:
@@ -27,6 +30,7 @@ def extraction(bench: Bench) -> Iterator[Row]:
 
     def rivals(sets: list[ItemSet]) -> dict[str, Callable[[], Any]]:
         ours = bench.short_and_long(partial(bench.extract, sets))
+        ours[ALONE] = bench.short_and_long(partial(bench.extract, sets, ()))["qkscore"]
         return ours | {name: partial(peer, name, sets) for name in forwards}
 
     first = race(rivals(bench.sets("ProntoQA, 1 hop", 0.2)), 1)  # loads weights, warms caches
@@ -40,7 +44,9 @@ def extraction(bench: Bench) -> Iterator[Row]:
         seconds, ours = times["qkscore, compiled"]
         gap = max(np.abs(ours - theirs).mean() for _, theirs in times.values())
         sharing, operations = _arithmetic(bench, sets)
+        alone, _ = times.pop(ALONE)
         yield _items_a_second(name, sets, times) | {
+            "cost of signals, %": 100 * (times["qkscore"][0] / alone - 1),
             "sharing": sharing,
             "share of matmul rate, %": 100 * operations / seconds / peak,
             "mean gap, %": 100 * gap / np.abs(ours).mean(),
@@ -80,9 +86,14 @@ def ablation(bench: Bench) -> Iterator[Row]:
 
 def probe(bench: Bench) -> Iterator[Row]:
     sets, model = bench.sets("ProntoQA, 3 hops"), bench.model
-    rivals = {
-        "qkscore": partial(bench.extract, sets, len(model.heads.layers) // 2),
-        "all layers": partial(bench.extract, sets),
+
+    def halfway() -> None:
+        scorer = Scorer(model, store=bench.empty_store())
+        scorer.exactly(*sets[0][:2], ["qk"], len(model.heads.layers) // 2, ())
+
+    rivals: dict[str, Callable[[], Any]] = {
+        "qkscore": halfway,
+        "all layers": partial(bench.extract, sets, ()),
     }
     yield _items_a_second("Probe at the middle layer", sets, race(rivals, bench.rounds + 1))
 

@@ -37,7 +37,7 @@ def random_model(shape: str, device: str, data_dir: Path | None) -> tuple[Any, A
     with torch.device(device):
         network = transformers.AutoModelForCausalLM.from_config(config, dtype="bfloat16")
     sets = (item_set for name in WORKLOADS for item_set in workload(name, 1, 0, data_dir))
-    texts = [p.text for items, prompt in sets for item in items for p in prompt.passages(item)]
+    texts = [p.text for items, prompt, _ in sets for item in items for p in prompt.passages(item)]
     core = ByteLevelBPETokenizer()
     core.train_from_iterator(
         texts, vocab_size=fields["vocab_size"], special_tokens=["<end>"], show_progress=False

@@ -28,7 +28,7 @@ def greedy(bench: Bench) -> Iterator[Row]:
 def job(bench: Bench, samples: int) -> tuple[list[Request], Sampling]:
     """At scale 1, 32 replies of up to 256 tokens. Above it there are more, and below it shorter."""
     problems = min(256, round(32 * max(1, bench.scale))) // samples
-    (items, _), *_ = workload("Solutions, 4 each", problems / 20, bench.seed, bench.data_dir)
+    (items, *_), *_ = workload("Solutions, 4 each", problems / 20, bench.seed, bench.data_dir)
     prompts = [request_text("solve_step_by_step", problem=item.premise) for item in items]
     requests = [Request(prompt, True, sample) for prompt in prompts for sample in range(samples)]
     length = round(256 * min(1, bench.scale))

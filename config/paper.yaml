@@ -2,6 +2,7 @@
 # Llama models and to cais/hle. Memory is the host's, in MB; run times are minutes for one job.
 # Run rehearsal.yaml first, which finds a fault in the set-up in minutes.
 study: paper
+signals: [cloze]  # the audit's fair baseline for choice; the papers' own tables need none
 
 models:
   # Logic

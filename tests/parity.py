@@ -7,21 +7,21 @@ from qkscore.generation import Generator, Request, Sampling
 from qkscore.generation.local import LocalBackend
 from qkscore.models.ablation import ablate
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import ForwardPass
+from qkscore.models.extraction import ItemSet
 from qkscore.models.loading import Model
+from qkscore.models.scoring import Scorer
 from qkscore.prompts import Prompt
 from tiny import CONTEXT, ITEMS, Plain, assert_matches
 
 
-def item_set(task, items=None, prompt=None):
-    return ItemSet(read_items(items or ITEMS[task], task), Prompt.load(task, prompt))
+def item_set(task, items=None, prompt=None, signals=("auto",)):
+    return ItemSet(read_items(items or ITEMS[task], task), Prompt.load(task, prompt), signals)
 
 
 def assert_parity(folder, store, device="cpu"):
     """Scores, log-probabilities, greedy generation and ablation. Returns the model."""
     model, plain = Model(Checkpoint.resolve(folder, store=store), device=device), Plain(folder)
-    results = Extractor(ForwardPass(model, 200), store)([item_set(task) for task in ITEMS])
+    results = Scorer(model, 200, store)([item_set(task) for task in ITEMS])
     for scores, (task, rows) in zip(results, ITEMS.items(), strict=True):
         assert_matches(scores, plain, task, rows)
 

@@ -13,8 +13,9 @@ from qkscore.analysis import calibration, metrics
 from qkscore.analysis.ablation import conditions
 from qkscore.analysis.choice import choice_results
 from qkscore.analysis.evidence import Evidence
-from qkscore.analysis.methods import METHODS, available, votes
+from qkscore.analysis.methods import METHODS, available
 from qkscore.analysis.outcomes import main_outcomes
+from qkscore.analysis.rules import votes
 from qkscore.analysis.selection import selection_results
 from qkscore.analysis.transfer import rules_for
 from qkscore.analysis.verification import Singles, verification_results
@@ -97,7 +98,7 @@ def test_permutation_accuracy_needs_both_orders_right_each_with_its_own_head():
 
 def test_missing_answers_never_vote_together():
     scores = replace(planted("solutions", 1, options=5), vote=np.array([[-1, -1, -1, 3, 3]]))
-    assert votes(scores).tolist() == [[0, 0, 0, 2, 2]]
+    assert votes(scores.vote, scores.present).tolist() == [[0, 0, 0, 2, 2]]
 
 
 def test_selection_does_not_calibrate_on_problems_that_it_evaluates():

@@ -182,7 +182,7 @@ def test_shuffled_labels_show_how_good_the_best_of_many_heads_looks_by_luck():
 
 def test_comparing_needs_less_than_twice_the_scores_file_and_its_rule_asks_for_that(tmp_path):
     scores = planted("choice", 600, shape=(16, 32), options=10)
-    sets = [SetName(view=view) for view in ("paper", "cloze", "options_only")]
+    sets = [SetName(view=view) for view in ("paper", "options_only")]
     for name in sets:
         scores.save(name.scores_in(tmp_path))
     tracemalloc.start()

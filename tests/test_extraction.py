@@ -13,12 +13,12 @@ from parity import item_set
 from qkscore import QKScoreError, extract
 from qkscore.models.ablation import ablate
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.extraction import Extractor
-from qkscore.models.forward import ForwardPass
 from qkscore.models.heads import dot_products
 from qkscore.models.loading import Model
 from qkscore.models.packing import Tree, batches
-from tiny import ITEMS, Plain, assert_matches
+from qkscore.models.reading import Wanted
+from qkscore.models.scoring import Scorer
+from tiny import FROM_A_PASS, ITEMS, Plain, assert_matches
 
 TAPPED = [(name, "projection") for name in tiny.CONFIGS]
 TAPPED += [(name, "normed") for name in ("qwen3", "gemma3", "olmo2")]
@@ -32,8 +32,8 @@ def test_equals_a_plain_pass_in_any_order_at_any_budget(checkpoint, tmp_path, na
         items = {
             task: random.Random(budget).sample(rows, len(rows)) for task, rows in ITEMS.items()
         }
-        extractor = Extractor(ForwardPass(model, budget), tmp_path / str(budget))
-        results = extractor([item_set(task, rows) for task, rows in items.items()])
+        scorer = Scorer(model, budget, tmp_path / str(budget))
+        results = scorer([item_set(task, rows, None, FROM_A_PASS) for task, rows in items.items()])
         for scores, (task, rows) in zip(results, items.items(), strict=True):
             assert_matches(scores, plain, task, rows)
 
@@ -90,9 +90,9 @@ def test_half_precision_vectors_are_multiplied_in_float32():
 
 def test_a_pass_cut_short_gives_the_same_lower_layers_and_runs_no_other(checkpoint):
     model = Model(Checkpoint.resolve(checkpoint("gemma2")))
-    (whole,) = Extractor(ForwardPass(model))([item_set("logic")])
+    (whole,) = Scorer(model)([item_set("logic")])
     model.network.blocks[2].register_forward_pre_hook(lambda *_: pytest.fail("it ran"))
-    (short,) = Extractor(ForwardPass(model, layers=2))([item_set("logic")])
+    (short,) = Scorer(model).extractor(Wanted(("qk",), 2))([item_set("logic")])
     np.testing.assert_allclose(short.qk, whole.qk[:, :2], atol=1e-4)
 
 
@@ -132,7 +132,7 @@ def test_running_out_of_memory_lowers_the_budget_and_goes_on(checkpoint, monkeyp
         return run(tokens, *rest)
 
     monkeypatch.setattr(model.network, "hidden_states", small_device)
-    (scores,) = Extractor(ForwardPass(model, 1024))([item_set("logic")])
+    (scores,) = Scorer(model, 1024)([item_set("logic")])
     assert_matches(scores, Plain(checkpoint()), "logic", ITEMS["logic"])
 
 

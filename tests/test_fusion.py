@@ -4,17 +4,16 @@ import numpy as np
 import pytest
 import torch
 
-from qkscore import extract, read_items
+from parity import item_set
+from qkscore import extract
 from qkscore.models import fusion
 from qkscore.models.ablation import ablate
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.extraction import Extractor, ItemSet
-from qkscore.models.forward import ForwardPass
 from qkscore.models.loading import Model
-from qkscore.prompts import Prompt
+from qkscore.models.scoring import Scorer
 from tiny import ITEMS, Plain, assert_matches
 
-SETS = [ItemSet(read_items(rows, task), Prompt.load(task)) for task, rows in ITEMS.items()]
+SETS = [item_set(task) for task in ITEMS]
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def graphs(monkeypatch):
 def check(folder, tap, device, store):
     model = Model(Checkpoint.resolve(folder), tap=tap, device=device)
     for budget in (150, 4096):
-        results = Extractor(ForwardPass(model, budget), store / str(budget))(SETS)
+        results = Scorer(model, budget, store / str(budget))(SETS)
         for scores, (task, rows) in zip(results, ITEMS.items(), strict=True):
             assert_matches(scores, Plain(folder, tap), task, rows)
     return model
@@ -47,7 +46,7 @@ def test_each_architecture_is_traced_once_for_all_its_layers(
         torch, "compile", lambda f, options, **given: real(f, backend="aot_eager", **given)
     )
     check(checkpoint(name), "normed" if name == "qwen3" else "projection", "cpu", tmp_path)
-    assert graphs() == 2  # a layer, and the output
+    assert graphs() == 3  # a layer, and the output with token statistics and without
 
 
 def test_compiled_layers_equal_a_plain_pass(checkpoint, tmp_path, monkeypatch, graphs, device):
@@ -56,7 +55,7 @@ def test_compiled_layers_equal_a_plain_pass(checkpoint, tmp_path, monkeypatch, g
     monkeypatch.setattr(fusion, "REPAYING_WORK", {})
     (eager,) = ablate(model, SETS[0], [[(0, 1), (1, 3)]], store=tmp_path / "b")
     np.testing.assert_allclose(compiled.logprob, eager.logprob, atol=1e-3)
-    assert graphs() == 2
+    assert graphs() == 3
 
 
 @pytest.mark.slow_paths

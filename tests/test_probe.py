@@ -94,7 +94,7 @@ def test_a_single_head_probe_loads_no_layer_above_its_own(checkpoint):
     scores.qk[:, 1, 3] = scores.label
     probe = Probe.calibrate(scores)
     probe.predict(ROWS[:2])
-    assert probe._extractor.forward.wanted.layers == 2
+    assert [wanted.layers for wanted in probe._scorer._extractors] == [2]
     with pytest.raises(QKScoreError, match="another prompt"):
         probe.apply(extract(checkpoint(), "logic", ROWS, prompt="yes_no"))
 

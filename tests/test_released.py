@@ -35,6 +35,9 @@ def test_an_archive_rebuilds_its_tables(results, tmp_path, monkeypatch):
     for command in sorted(commands(tmp_path, *study), key=lambda text: "qkscore table" in text):
         run_here(command)
     made = sorted(Path("paper_tables/released").glob("*.csv"))
+    made.remove(Path("paper_tables/released/best_of_n.csv"))
+    caption = Path("paper_tables/released/methods.tex").read_text()
+    assert r"lack the signals attention, cloze\_normalised, hidden, pmi, pride, and so" in caption
     assert [path.name for path in made] == sorted(path.name for path in RELEASED.glob("tables/*"))
     for path in made:
         expected = pd.read_csv(RELEASED / "tables" / path.name)

@@ -17,10 +17,12 @@ from qkscore.generation.local import LocalBackend
 from qkscore.hashing import digest
 from qkscore.models import cache, extraction
 from qkscore.models.checkpoints import Checkpoint
-from qkscore.models.extraction import Extractor, ItemSet
+from qkscore.models.extraction import ItemSet
 from qkscore.models.forward import ForwardPass
 from qkscore.models.layouts import NAMES
 from qkscore.models.loading import Model
+from qkscore.models.reading import Wanted
+from qkscore.models.scoring import Scorer
 from qkscore.prompts import Prompt
 from qkscore.store import Store
 
@@ -38,7 +40,7 @@ class Watched(Model):
 
     def __init__(self, *arguments, **options):
         super().__init__(*arguments, **options)
-        ForwardPass(self).fastest(fuse=False)
+        ForwardPass(self, Wanted(("qk",))).fastest(fuse=False)
         fastest_decoder(self)
         self.network.blocks[0].register_forward_pre_hook(self.count)
 
@@ -50,7 +52,7 @@ class Watched(Model):
 
 def score(model, store, shard=(0, 1)):
     items = ItemSet(read_items(ROWS, "logic"), Prompt.load("logic"))
-    return Extractor(ForwardPass(model, 128), store)([items], shard)[0].qk.tobytes()
+    return Scorer(model, 128, store)([items], shard)[0].qk.tobytes()
 
 
 def sample(model, store):

@@ -51,7 +51,7 @@ def logits_are_scaled(patch):
     patch.setattr(packed, "Recording", lambda *given: scaled(real(*given)))
 
     def scaled(recording):
-        wrap(patch, recording.answers, "totals", lambda totals: 0.75 * totals)
+        wrap(patch, recording.logits, "_reduce", lambda found: [0.75 * one for one in found])
         return recording
 
 
@@ -108,7 +108,9 @@ def test_padding_that_shows_leaves_one_prompt_at_a_time(checkpoint, monkeypatch,
     monkeypatch.setattr(tree_attention, "attend", crash)
     real = Network.plain_hidden_states
     monkeypatch.setattr(
-        Network, "plain_hidden_states", lambda self, tokens: len(tokens) * real(self, tokens)
+        Network,
+        "plain_hidden_states",
+        lambda self, tokens, eager: len(tokens) * real(self, tokens, eager),
     )
     scores = extract(checkpoint(), "logic", ITEMS["logic"], device="cpu")
     assert_matches(scores, Plain(checkpoint()), "logic", ITEMS["logic"])

@@ -88,7 +88,7 @@ def test_faulty_configs_are_refused_with_the_reason(change, message):
     [
         (Source("own", task="choice", setups=["easy", "hard"]), "can have no setups or variants"),
         (Source("own", task="solutions", variants=["paper", "third"]), "no setups or variants"),
-        (Source("own", task="logic", variants=["cloze"]), "cannot be called 'cloze'"),
+        (Source("own", task="logic", variants=["forced"]), "cannot be called 'forced'"),
         (Source("own", task="logic", setups=["v1.5"]), "'v1.5.paper' is not the name of a set"),
     ],
 )

@@ -8,14 +8,14 @@ from tokenizers import normalizers
 import tiny
 from qkscore import QKScoreError, extract, read_items
 from qkscore.models.tokens import Encoder
-from qkscore.prompts import Prompt
+from qkscore.prompts import Passage, Prompt
 
 
 def read(task, row, prompt=None):
     """For each candidate: the key's token, the query's token, and the answer's tokens."""
     encoder = Encoder(tiny.make_tokenizer())
     for passage in Prompt.load(task, prompt).passages(read_items([row], task)[0]):
-        reading = encoder.plain([passage.text])[0].reading(*passage[1:4])
+        reading = encoder.plain([passage.text])[0].reading(passage)
         spans = (
             reading.tokens[[reading.key]],
             reading.tokens[[reading.query]],
@@ -70,7 +70,9 @@ def test_a_chat_has_one_bos_and_equals_the_templates_own_tokens():
 def test_a_self_check_closes_the_thinking_that_a_template_opens():
     tokenizer = copy.deepcopy(tiny.make_tokenizer())
     tokenizer.chat_template = tiny.CHAT + "<think>\n"
-    reading = Encoder(tokenizer).chat("Right?", "Verdict: true").reading(5, 18, 14)
+    reading = (
+        Encoder(tokenizer).chat("Right?", "Verdict: true").reading(Passage("", 5, 18, 14, 18, 18))
+    )
     assert tokenizer.decode(reading.tokens.tolist()).endswith("</think>\n\nVerdict: true")
     assert tokenizer.decode(reading.tokens[reading.answer :].tolist()) == " true"
 

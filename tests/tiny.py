@@ -1,5 +1,6 @@
 """Tiny random checkpoints, and a plain one-at-a-time pass to hold the fast path against."""
 
+import re
 from contextlib import ExitStack
 from functools import cache, partial
 
@@ -212,17 +213,18 @@ class Plain:
     @torch.no_grad()
     def run(self, ids):
         """The output, and for each layer its queries and keys as tokens × query heads × width."""
-        seen = {}
+        seen, self.outputs = {}, {}
 
         def keep(name, _, __, output):
             parent, _, child = name.rpartition(".")
+            self.outputs[name] = output
             seen.setdefault(parent, {})[child] = output
 
         with ExitStack() as hooks:
             for name, module in self.network.named_modules():
                 hooks.enter_context(module.register_forward_hook(partial(keep, name)))
             output = self.network(input_ids=torch.tensor([ids]), use_cache=False)
-        layers, self.attentions = [], []
+        layers, self.attentions, self.names = [], [], []
         for name, parts in seen.items():
             attention = self.network.get_submodule(name)
             if hasattr(attention, "is_causal") or hasattr(attention, "scaling"):
@@ -231,6 +233,7 @@ class Plain:
                     # Gemma's last layers take the keys of the last earlier layer of their kind.
                     layers.append((q, layers[-2][1] if k is None else k))
                     self.attentions.append(attention)
+                    self.names.append(name)
         return output, layers
 
     def vectors(self, parts, count):
@@ -285,7 +288,7 @@ class Plain:
             new.append(int(self.run(ids + new)[0].logits[0, -1].argmax()))
         return new
 
-    def read(self, text, key, query, answer, mean=False):
+    def read(self, text, key, query, answer, own):
         """`key` and `query` are the text up to those marks, and `answer` the text before it."""
         encoded = self.tokenizer(text, return_offsets_mapping=True, split_special_tokens=True)
         ids, spans = encoded["input_ids"], encoded["offset_mapping"]
@@ -295,19 +298,44 @@ class Plain:
         )
         output, layers = self.run(ids[: max(q_at + 1, len(ids) - 1)])
         table = output.logits[0].log_softmax(-1)
-        terms = [table[n - 1, ids[n]] for n, (_, stop) in enumerate(spans) if stop > len(answer)]
-        qk = torch.stack([(q[q_at] * k[k_at]).sum(-1) for q, k in layers])
-        return qk.numpy(), float(sum(terms)) / (len(terms) if mean else 1)
+        answered = [n for n, (_, stop) in enumerate(spans) if stop > len(answer)]
+        terms = torch.stack([table[n - 1, ids[n]] for n in answered])
+        mine = {"key": [k_at], "query": [q_at], "answer": answered}[own]
+        drawn_from = table[[n - 1 for n in mine]].double()
+        found = {
+            "qk": torch.stack([(q[q_at] * k[k_at]).sum(-1) for q, k in layers]),
+            "qk_mean": torch.stack([(q[mine] * k[k_at]).sum(-1).mean(0) for q, k in layers]),
+            "logprob": terms.mean() if own == "answer" else terms.sum(),
+            "self_certainty": (-drawn_from - np.log(table.shape[1])).mean(),
+            "deepconf": -drawn_from.sort().values[:, -20:].mean(),
+            "entropy": torch.distributions.Categorical(logits=drawn_from).entropy().mean(),
+        }
+        # Only some architectures give these, and so they are looked up on demand.
+        outputs, names = self.outputs, self.names
+
+        def hidden(numbers):
+            prefix = re.match(r".*?\.(?=\d+\.)", names[0])[0]
+            states = [outputs[f"{prefix}{number}"] for number in numbers]
+            return [(x[0] if isinstance(x, tuple | list) else x)[0, mine].mean(0) for x in states]
+
+        return {name: value.numpy() for name, value in found.items()} | {
+            "attention": lambda _: [outputs[name][1][0, :, q_at, k_at] for name in names],
+            "hidden": hidden,
+        }
 
     def score(self, task, item):
         """Layers × heads × candidates, and each candidate's log-probability."""
+        reads = self.reads(task, item)
+        return np.stack([x["qk"] for x in reads], -1), np.array([x["logprob"] for x in reads])
+
+    def reads(self, task, item):
         if task == "logic":
             head = (
                 "Use provided context and answer whether the statement is true or false.\n"
                 f"CONTEXT: {item['context']}\nSTATEMENT: {item['statement']}\n"
             )
             texts = [f"{head}ANSWER: {word}" for word in ("true", "false")]
-            reads = [self.read(text, head, text, f"{head}ANSWER:") for text in texts]
+            reads = [self.read(text, head, text, f"{head}ANSWER:", "query") for text in texts]
         elif task == "choice":
             text = "Think logically and select the correct answer to the following question.\n"
             text += f"Context: {item['context']}\n" if "context" in item else ""
@@ -321,23 +349,34 @@ class Plain:
                     f"Now think step by step and then give the final answer.\n{item['reasoning']}\n"
                 )
             text += "Answer:"
-            reads = [self.read(f"{text} {letter}", key, text, text) for letter, key in keys.items()]
+            reads = [
+                self.read(f"{text} {letter}", key, text, text, "key")
+                for letter, key in keys.items()
+            ]
         else:
             head = f"Solve the following problem.\n{item['problem']}\n"
             texts = [head + solution["text"] for solution in item["solutions"]]
-            reads = [self.read(text, head, text, head, mean=True) for text in texts]
-        return np.stack([qk for qk, _ in reads], -1), np.array([logprob for _, logprob in reads])
+            reads = [self.read(text, head, text, head, "answer") for text in texts]
+        return reads
 
 
 def assert_matches(scores, plain, task, items):
+    """In every signal of the pass that the scores have."""
     for row, item in enumerate(items):
-        qk, logprob = plain.score(task, item)
-        count = len(logprob)
-        assert np.abs(scores.qk[row, ..., :count] - qk).max() <= 1e-4 * np.abs(qk).max()
-        np.testing.assert_allclose(scores.logprob[row, :count], logprob, atol=1e-3)
-        assert np.isnan(scores.qk[row, ..., count:]).all()
+        reads = plain.reads(task, item)
+        for name in scores.signal_names - {"length"}:
+            given = [read[name] for read in reads]
+            expected = np.array(
+                [x(scores.meta["hidden_layers"]) if callable(x) else x for x in given]
+            )
+            ours = scores.by_candidate(name)[row]
+            room = (1e-3 if name == "hidden" else 1e-4) * np.abs(expected).max()
+            atol = max(room, 1e-5) if expected.ndim > 1 else 1e-3
+            np.testing.assert_allclose(ours[: len(reads)], expected, 0, atol, err_msg=name)
+            assert np.isnan(ours[len(reads) :]).all()
 
 
+FROM_A_PASS = ("qk_mean", "attention", "hidden", "self_certainty", "deepconf", "entropy")
 CONTEXT = "Every wumpus is a zumpus. Zumpuses are not opaque. Polly is a wumpus."
 ITEMS = {
     "logic": [

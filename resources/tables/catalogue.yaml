@@ -81,6 +81,14 @@ methods:
   shows: Ours
   title: Methods and fair baselines
   reads: [provenance, outcomes]
+best_of_n:
+  paper: Beyond the papers
+  shows: Ours
+  title: Picking the best of N solutions
+  figure: >-
+    Left, accuracy on all evaluation problems against the number of solutions to pick from. Right,
+    the gain over the majority vote; the band is the combined method's paired 95% interval.
+  reads: [provenance, outcomes]
 audit:
   paper: Beyond the papers
   shows: Ours

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from qkscore.evaluation import evaluate
     from qkscore.grading.grade import grade
     from qkscore.items.parsing import read_items
-    from qkscore.models.extraction import extract
+    from qkscore.models.scoring import extract
     from qkscore.probe import Probe
     from qkscore.scores import Scores
 
@@ -21,7 +21,7 @@ _HOMES = {
     "QKScoreError": "errors",
     "Scores": "scores",
     "evaluate": "evaluation",
-    "extract": "models.extraction",
+    "extract": "models.scoring",
     "grade": "grading.grade",
     "read_items": "items.parsing",
 }

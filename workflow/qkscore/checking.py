@@ -5,9 +5,12 @@ from contextlib import suppress
 
 from qkscore.errors import QKScoreError
 from qkscore.generation.decoders import fastest_decoder
+from qkscore.models.choosing import everything, readable
 from qkscore.models.forward import ForwardPass
 from qkscore.models.heads import Tap
 from qkscore.models.loading import Model
+from qkscore.models.reading import Wanted
+from qkscore.signals import ALWAYS
 
 
 def findings(model: Model) -> dict[str, str]:
@@ -30,6 +33,7 @@ def findings(model: Model) -> dict[str, str]:
         "Heads": f"{heads.count} of width {_distinct(x.width for x in heads.layers)}, "
         f"with {_distinct(x.key_heads for x in heads.layers)} key heads",
         "Tap": f"{model.tap}: queries at {modules(first.query)}, keys at {modules(first.key)}",
+        "Signals": ", ".join(readable(heads)),
         "BOS": encoder.bos or "none",
         "Chat template": "yes" if encoder.tokenizer.chat_template else "none",
         "Thinking tags": f"{thinking.opening} … {thinking.closing}" if thinking else "none",
@@ -40,8 +44,9 @@ def findings(model: Model) -> dict[str, str]:
 def path_checks(model: Model, fuse: bool) -> dict[str, str]:
     """Try every path that a job would. Those that are never reached are left out."""
     model.self_check.quiet = True
-    ForwardPass(model).fastest(fuse)
-    ForwardPass(model, silenced=[(0, 0)]).fastest(fuse=False)
+    ForwardPass(model, Wanted(ALWAYS)).fastest(fuse)
+    ForwardPass(model, everything(model.heads)).fastest(fuse)
+    ForwardPass(model, Wanted(ALWAYS, silenced=((0, 0),))).fastest(fuse=False)
     with suppress(QKScoreError):  # a model that cannot generate at all has that among its faults
         fastest_decoder(model)
     return {

@@ -104,7 +104,12 @@ def check(
 def calibrate(
     scores: Annotated[Path, typer.Option(help="Scores of labelled items.")],
     out: Annotated[Path, typer.Option(help="The probe's JSON file.")],
-    method: Annotated[str, typer.Option(help="head, signed_head, or ensemble for all.")] = "head",
+    method: Annotated[
+        str,
+        typer.Option(
+            help="head, signed_head, ensemble for all heads, or combined for all signals."
+        ),
+    ] = "head",
 ) -> None:
     """Fit a probe."""
     from qkscore.probe import Probe

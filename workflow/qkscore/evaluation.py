@@ -1,7 +1,7 @@
 """One model on one file, with no config: the workflow's own steps and tables, in one call."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +21,7 @@ from qkscore.items.parsing import ItemSource, read_items
 from qkscore.items.splits import split_items, stratify
 from qkscore.items.values import AnswerFormat
 from qkscore.prompts import Prompt
+from qkscore.signals import FOR_COMPARING, checked_signals
 from qkscore.steps import heads
 from qkscore.study.catalogue import KINDS, formats_of
 from qkscore.study.entries import ModelEntry
@@ -32,11 +33,12 @@ from qkscore.tasks import TASKS, WHOLE, SetName
 TABLES: dict[str, dict[str, Any]] = {
     "methods": {},
     "audit": {},
+    "best_of_n": {},
     "head_map": {"figure_models": []},
     "calibration_size": {},
     "confidence": {},
 }
-CONTROL_VIEWS = ("cloze", "options_only")
+CONTROL_VIEWS = ("options_only",)
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,6 +91,7 @@ def evaluate(
     cue: str | None = None,
     answer_format: AnswerFormat | None = None,
     prompt: str | Path | None = None,
+    signals: str | Iterable[str] = FOR_COMPARING,
     seed: int = 0,
     **extraction: Any,
 ) -> Evaluation:
@@ -100,6 +103,7 @@ def evaluate(
         raise QKScoreError("'calibration' must be a number of items, or a share between 0 and 1")
     if splits < 1:
         raise QKScoreError("'splits' must be at least 1")
+    chosen = checked_signals(signals)
     keep = [name for name in (by, cue) if name]
     read = read_items(items, task, columns=columns, answer_format=answer_format, keep=keep)
     split = _split(read, Recipe("file", task, calibration=calibration, seed=seed))
@@ -111,20 +115,23 @@ def evaluate(
     wordings = {posed: Prompt.load(task, wording) for posed, wording in prompts.items()}
     title = Path(items).stem if isinstance(items, str | os.PathLike) else "items"
 
-    from qkscore.models.extraction import ItemSet, open_extractor
+    from qkscore.models.extraction import ItemSet
+    from qkscore.models.scoring import open_scorer
 
-    extractor, checked = open_extractor(model, **extraction), read_items(split, task)
+    scorer, checked = open_scorer(model, **extraction), read_items(split, task)
     with TemporaryDirectory() as name:
         folder = Path(name)
         for posed, wording in wordings.items():
-            extractor([ItemSet(checked, wording)])[0].save(posed.scores_in(folder))
-        del extractor  # the analysis needs no weights
+            item_set = ItemSet(checked, wording, chosen if posed == WHOLE else ())
+            scorer([item_set])[0].save(posed.scores_in(folder))
+        del scorer  # the analysis needs no weights
         cues = {str(WHOLE): cues_of(split, cue, by)}
         outcomes = Comparison(folder, list(prompts), cues, splits, True, seed).outcomes()
         inputs = _inputs(folder, outcomes, title)
         results = {
             kind: import_module(f"qkscore.tables.{kind}").make(inputs, **options)
             for kind, options in TABLES.items()
+            if kind != "best_of_n" or task == "solutions"
         }
         inputs.provenance  # noqa: B018 (it is read now, and kept)
     return Evaluation(outcomes, results, inputs)

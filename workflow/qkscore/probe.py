@@ -10,24 +10,27 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from qkscore.analysis.calibration import by_head, check_labelled
+from qkscore.analysis.calibration import check_labelled
 from qkscore.analysis.evidence import Evidence
-from qkscore.analysis.fitting import against_nothing, fit_verifier
-from qkscore.analysis.logistic import Fit, Linear, confidence_scale, log_probabilities
-from qkscore.analysis.methods import HEADS, METHODS, of_kind
-from qkscore.analysis.metrics import MIN_GROUPS, choose, guess, hits
-from qkscore.analysis.verification import Singles
-from qkscore.errors import QKScoreError, unknown
+from qkscore.analysis.fitting import Verdicts, verdict_scores
+from qkscore.analysis.logistic import log_probabilities
+from qkscore.analysis.methods import METHODS, OF_QK_ALONE
+from qkscore.analysis.metrics import MIN_GROUPS, choose, guess
+from qkscore.analysis.rules import AGREEMENT, VOTES, is_reward, values_of
+from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import read_json, write_json
 from qkscore.items.parsing import ItemSource, read_items
+from qkscore.items.rewards import require_reward
+from qkscore.probe_rules import CalibratedRule
 from qkscore.prompts import Prompt
 from qkscore.scores import Scores, check_format
 
 if TYPE_CHECKING:
-    from qkscore.models.extraction import Extractor
+    from qkscore.models.scoring import Scorer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a probe that reads QK scores alone is still written as version 1
 MIN_OF_RARER = 5  # calibration items that the commonest answer gets wrong
+AMONG_OTHERS = "verifier_with_votes"  # in place of the verifier, where a solution is not alone
 ANSWERS: dict[str, Sequence[bool | str | int]] = {"logic": [True, False], "choice": ascii_uppercase}
 INHERITED = ("model", "revision", "dtype", "tap", "task", "prompt", "prompt_hash")
 
@@ -41,59 +44,17 @@ class Prediction(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rule:
-    linear: Linear
-    scale: float
-    held_out_accuracy: float
-    guess: float | None = None  # the accuracy of the best constant answer
-
-    @classmethod
-    def of(cls, fit: Fit, label: np.ndarray, group: np.ndarray, by_place: bool = True) -> Self:
-        scale = confidence_scale(fit.held_out, label, group)
-        right, guessed = hits(fit.held_out, label), guess(label, by_place)
-        return cls(fit.linear, scale, float(right.mean()), float(guessed.mean()))
-
-    def record(self, layers: Sequence[int], heads: int) -> dict[str, Any]:
-        return {
-            "held_out_accuracy": self.held_out_accuracy,
-            "guess": self.guess,
-            "scale": self.scale,
-            "offsets": self.linear.offsets.tolist(),
-            "heads": [
-                (layers[index // heads], index % heads) for index in self.linear.features.tolist()
-            ],
-            "weights": self.linear.weights.tolist(),
-        }
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any], layers: Sequence[int], heads: int) -> Self:
-        named = [tuple(pair) for pair in record["heads"]]
-        if lacking := [
-            pair for pair in named if pair[0] not in layers or pair[1] not in range(heads)
-        ]:
-            raise ValueError(f"the model has no head {lacking[0]}")
-        features = np.array([layers.index(layer) * heads + head for layer, head in named], int)
-        weights = np.array(record["weights"], float).reshape(features.shape)
-        offsets, scale = np.array(record["offsets"], float), float(record["scale"])
-        if not named or scale < 0 or not np.isfinite([*weights, *offsets, scale]).all():
-            raise ValueError("a rule needs heads, and finite weights, offsets and scale")
-        linear = Linear(features, weights, offsets)
-        return cls(linear, scale, record["held_out_accuracy"], record.get("guess"))
-
-
-@dataclass(frozen=True)
 class Probe:
     """A `selector` picks a candidate; for solutions, a `verifier` says whether it is correct."""
 
     meta: dict[str, Any]
-    rules: dict[str, Rule]
+    rules: dict[str, CalibratedRule]
     model: str | None = None  # where the model is now, if it has moved
 
     @classmethod
     def calibrate(cls, scores: Scores | str | os.PathLike[str], method: str = "head") -> Self:
         """Fit on labelled scores; where they are split, on the calibration items alone."""
-        if method not in of_kind(HEADS):
-            raise unknown("method", method, of_kind(HEADS))
+        check_names("method", [method], [*OF_QK_ALONE, "combined"])
         scores = scores if isinstance(scores, Scores) else Scores.load(scores)
         if (scores.split != "").any():
             scores = scores.calibration
@@ -107,17 +68,18 @@ class Probe:
         if evidence.by_place:
             _check_varied(evidence.label)
         if len(set(evidence.group)) >= MIN_GROUPS:
-            fit = evidence.fitted(METHODS[method].fit).as_linear()
-            rules["selector"] = Rule.of(fit, evidence.label, evidence.group, evidence.by_place)
+            rule, _, held_out = evidence.fitted(METHODS[method].fit)
+            rules["selector"] = CalibratedRule.of(
+                rule, held_out, evidence.label, evidence.group, evidence.by_place
+            )
         if scores.task == "solutions":
-            singles = Singles.of(scores)
-            fit, label = fit_verifier(singles, all_heads=not METHODS[method].one_head)
-            _check_varied(label)
-            rules["verifier"] = Rule.of(fit, label, singles.group)
+            rules |= _verifiers(scores, method)
         meta = {key: scores.meta[key] for key in INHERITED} | {"layers": scores.layers.tolist()}
-        return cls(
-            meta | {"method": method, "items": len(scores), "shape": scores.qk.shape[1:3]}, rules
-        )
+        meta |= {"method": method, "items": len(scores), "shape": scores.qk.shape[1:3]}
+        if any("hidden" in one.rule.terms for one in rules.values()):
+            meta["hidden_layers"] = scores.meta["hidden_layers"]
+            meta["width"] = scores.signal("hidden").shape[-1]
+        return cls(meta, rules)
 
     @classmethod
     def load(
@@ -128,35 +90,35 @@ class Probe:
         try:
             meta = {key: record[key] for key in (*INHERITED, "method", "items", "shape")}
             meta["layers"] = record.get("layers", list(range(meta["shape"][0])))
-            rules = {
-                name: Rule.from_record(rule, meta["layers"], meta["shape"][1])
-                for name, rule in record["rules"].items()
-            }
+            meta |= {key: record[key] for key in ("hidden_layers", "width") if key in record}
+            if not set(meta.get("hidden_layers", ())) <= set(meta["layers"]):
+                raise ValueError("it reads hidden states of a layer that the model lacks")
+            rules = {n: CalibratedRule.from_record(one, meta) for n, one in record["rules"].items()}
             needed = "verifier" if meta["task"] == "solutions" else "selector"
-            if rules.keys() not in ({needed}, {needed, "selector"}):
+            allowed = {needed, "selector", AMONG_OTHERS if needed == "verifier" else needed}
+            if not {needed} <= rules.keys() <= allowed:
                 raise ValueError(f"its rules are {list(rules)}, and its task needs a {needed}")
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise QKScoreError(f"{path}: the probe is damaged: {error!r}") from None
         return cls(meta, rules, None if model is None else str(model))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        layers, heads = self.meta["layers"], self.meta["shape"][1]
-        rules = {name: rule.record(layers, heads) for name, rule in self.rules.items()}
-        write_json(
-            Path(path),
-            {
-                "format": "qkscore.probe",
-                "format_version": FORMAT_VERSION,
-                **self.meta,
-                "rules": rules,
-            },
-        )
+        version = 1 if self.signals == ["qk"] else FORMAT_VERSION
+        rules = {name: one.record(self.meta) for name, one in self.rules.items()}
+        about = {"format": "qkscore.probe", "format_version": version}
+        write_json(Path(path), about | self.meta | {"rules": rules})
+
+    @property
+    def signals(self) -> list[str]:
+        """All that its rules read."""
+        return list(dict.fromkeys(name for one in self.rules.values() for name in one.rule.terms))
 
     def summary(self) -> str:
         """How each rule did in cross-validation, beside guessing."""
         lines = [
             f"{name}: {rule.held_out_accuracy:.1%} right in cross-validation"
             + ("" if rule.guess is None else f"; guessing gets {rule.guess:.1%}")
+            + ("" if self.signals == ["qk"] else f"; it reads {', '.join(rule.rule.terms)}")
             for name, rule in self.rules.items()
         ]
         if "selector" not in self.rules:
@@ -168,37 +130,34 @@ class Probe:
 
     def predict(self, items: ItemSource) -> list[Prediction]:
         """Run the model, up to the last layer that the probe reads, on a file or on dicts."""
-        from qkscore.models.extraction import ItemSet
-
-        item_set = ItemSet(
-            read_items(items, self.meta["task"]), Prompt.from_record(self.meta["prompt"])
+        read, prompt = read_items(items, self.meta["task"]), Prompt.from_record(self.meta["prompt"])
+        for name in filter(is_reward, self.signals):
+            require_reward(read, name.partition(":")[2], "the probe reads")
+        last_head = max(self._heads, default=0) // self.meta["shape"][1]
+        scores = self._scorer.exactly(
+            read, prompt, self.signals, last_head + 1, self.meta.get("hidden_layers", ())
         )
-        return self.apply(self._extractor([item_set])[0])
+        return self.apply(scores)
 
     def apply(self, scores: Scores) -> list[Prediction]:
         """Predict from scores that were extracted already."""
         self._check(scores.meta)
-        values, rows = by_head(scores), np.arange(len(scores))
-        if scores.qk.shape[2] != self.meta["shape"][1] or self._last_head >= values.shape[1]:
-            raise QKScoreError("the probe is damaged: it reads heads that the model lacks")
-        if (
-            rule := self.rules.get("selector")
-        ) is None:  # too few problems had both kinds of solution
-            rule = self.rules["verifier"]
-            rule = replace(rule, linear=replace(rule.linear, offsets=np.empty(0)))
-        if 0 < (places := len(rule.linear.offsets)) < values.shape[2]:
+        self._check_signals(scores)
+        rows = np.arange(len(scores))
+        if (selector := self.rules.get("selector")) is None:
+            selector = self.rules["verifier"]  # too few problems had both kinds of solution
+            selector = replace(selector, rule=replace(selector.rule, offsets=np.empty(0)))
+        if 0 < (places := len(selector.rule.offsets)) < scores.label.shape[1]:
             raise QKScoreError(f"the probe was calibrated on at most {places} options")
-        ranked = rule.linear(values)
+        ranked = selector.rule(scores)
         choice = choose(ranked)
-        confidence = np.exp(log_probabilities(ranked * rule.scale))[rows, choice]
+        confidence = np.exp(log_probabilities(ranked * selector.scale))[rows, choice]
         others = np.where(np.arange(ranked.shape[1]) == choice[:, None], np.nan, ranked)
         margin = ranked[rows, choice] - np.fmax.reduce(others, axis=1)
         verdicts: list[bool | None] = [None] * len(scores)
-        if verifier := self.rules.get("verifier"):
-            pair = verifier.linear(against_nothing(values[rows, :, choice]))
-            confidence = np.exp(log_probabilities(pair * verifier.scale))[:, 0]
-            margin = np.where(np.isnan(margin), pair[:, 0] - pair[:, 1], margin)
-            verdicts = (pair[:, 0] > pair[:, 1]).tolist()
+        if "verifier" in self.rules:
+            lead, confidence = self._verdicts(scores, choice)
+            margin, verdicts = np.where(np.isnan(margin), lead, margin), (lead > 0).tolist()
         named = ANSWERS.get(scores.task, range(ranked.shape[1]))
         columns = (
             scores.id.tolist(),
@@ -207,6 +166,35 @@ class Probe:
             margin.tolist(),
         )
         return [Prediction(*row) for row in zip(*columns, verdicts, strict=True)]
+
+    def _verdicts(self, scores: Scores, choice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of each chosen solution: how far it is above the threshold, and how likely correct."""
+        rows, alone = np.arange(len(scores)), scores.present.sum(axis=1) == 1
+        found = []
+        for verifier in (
+            self.rules["verifier"],
+            self.rules.get(AMONG_OTHERS, self.rules["verifier"]),
+        ):
+            pair = verdict_scores(verifier.rule, scores)[rows, choice]
+            likely = np.exp(log_probabilities(pair * verifier.scale))[:, 0]
+            found.append([pair[:, 0] - pair[:, 1], likely])
+        lead, confidence = np.where(alone, *found)
+        return lead, confidence
+
+    def _check_signals(self, scores: Scores) -> None:
+        layers, heads = scores.qk.shape[1:3]
+        if heads != self.meta["shape"][1] or max(self._heads, default=0) >= layers * heads:
+            raise QKScoreError("the probe is damaged: it reads heads that the model lacks")
+        with located("the probe needs more signals"):
+            for name in self.signals:
+                values_of(scores, name)
+            if {VOTES, AGREEMENT} & set(self.signals) and not _has_votes(scores):
+                raise QKScoreError("these scores have no votes")
+        if (ours := self.meta.get("hidden_layers")) and ours != scores.meta["hidden_layers"]:
+            raise QKScoreError(
+                f"the probe reads hidden states after layers {ours}, and these scores have them "
+                f"after {scores.meta['hidden_layers']}; extract them with the same signals"
+            )
 
     def _check(self, meta: dict[str, Any]) -> None:
         if meta["revision"] != self.meta["revision"]:
@@ -221,24 +209,43 @@ class Probe:
                 )
 
     @property
-    def _last_head(self) -> int:
-        return max(int(rule.linear.features.max()) for rule in self.rules.values())
+    def _heads(self) -> list[int]:
+        terms = (one.rule.terms.get("qk") for one in self.rules.values())
+        return [int(head) for term in terms if term for head in term.features]
 
     @cached_property
-    def _extractor(self) -> "Extractor":
+    def _scorer(self) -> "Scorer":
         from qkscore.models.checkpoints import Checkpoint
-        from qkscore.models.extraction import Extractor
-        from qkscore.models.forward import ForwardPass
         from qkscore.models.loading import Model
+        from qkscore.models.scoring import Scorer
 
         own = self.model in (None, self.meta["model"])
         checkpoint = Checkpoint.resolve(
             self.model or self.meta["model"], self.meta["revision"] if own else None
         )
         self._check(self.meta | {"model": checkpoint.model, "revision": checkpoint.revision})
-        last = self._last_head // self.meta["shape"][1]
-        model = Model(checkpoint, dtype=self.meta["dtype"], tap=self.meta["tap"])
-        return Extractor(ForwardPass(model, layers=last + 1))
+        return Scorer(Model(checkpoint, dtype=self.meta["dtype"], tap=self.meta["tap"]))
+
+
+def _verifiers(scores: Scores, method: str) -> dict[str, CalibratedRule]:
+    verdicts = Verdicts(scores)
+    _check_varied(verdicts.label)
+    if method != "combined":
+        fits = {
+            "verifier": verdicts.one_head() if METHODS[method].one_head else verdicts.probed("qk")
+        }
+    else:
+        fits = {"verifier": verdicts.every_signal()}
+        if _has_votes(scores) and (scores.present.sum(axis=1) > 1).all():
+            fits[AMONG_OTHERS] = verdicts.with_agreement(fits["verifier"])
+    return {
+        name: CalibratedRule.of(*fit, verdicts.label, verdicts.group, by_place=True)
+        for name, fit in fits.items()
+    }
+
+
+def _has_votes(scores: Scores) -> bool:
+    return bool((scores.vote >= 0).any() or (scores.status[scores.present] != "").all())
 
 
 def _check_varied(label: np.ndarray) -> None:

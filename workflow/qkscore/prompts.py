@@ -22,12 +22,17 @@ _SLOT = re.compile(r"(⟨[kqar]⟩|\{[a-z_]+\})")
 
 
 class Passage(NamedTuple):
-    """One candidate's whole text, and where to read it, as character offsets."""
+    """One candidate's whole text, and where to read it, as character offsets.
+
+    From `first` to `last` is its own text: a solution, an option's line end, or else the query.
+    """
 
     text: str
     key: int
     query: int
     answer: int
+    first: int
+    last: int
     reply: int = 0  # zero for plain text
 
 
@@ -103,7 +108,7 @@ class Prompt:
             for word in self.answers:
                 yield {"context": item.context, "statement": item.statement, "answer": word}, 0
         elif isinstance(item, ChoiceItem):
-            options = [re.sub(r"\s*\n\s*", " ", option) for option in item.options]
+            options = item.option_lines
             lines = [f"{x}. {option}\n" for x, option in zip(item.letters, options, strict=True)]
             shared = {
                 "context": item.context or "",
@@ -142,6 +147,7 @@ def request_templates() -> dict[str, str]:
 
 def _render(template: str, fields: Mapping[str, str], option_key: int) -> Passage:
     text, ends = "", dict.fromkeys("kqar", 0)
+    own: tuple[int, int] | None = None
     for index, part in enumerate(_SLOT.split(template)):
         if index % 2 == 0:
             text += part
@@ -150,5 +156,9 @@ def _render(template: str, fields: Mapping[str, str], option_key: int) -> Passag
         else:
             if part == "{options}":
                 ends["k"] = len(text) + option_key + 1
+                own = ends["k"] - 1, ends["k"] - 1
+            elif part == "{solution}":
+                own = len(text), len(text) + len(fields["solution"]) - 1
             text += fields[part[1:-1]]
-    return Passage(text, ends["k"] - 1, ends["q"] - 1, ends["a"], ends["r"])
+    key, query = ends["k"] - 1, ends["q"] - 1
+    return Passage(text, key, query, ends["a"], *own or (query, query), ends["r"])

@@ -3,8 +3,8 @@
 import json
 import os
 import zipfile
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,8 +12,10 @@ import numpy as np
 
 from qkscore.errors import QKScoreError, first_line
 from qkscore.files import atomic
-from qkscore.items import Item
+from qkscore.items import Item, SolutionsItem
+from qkscore.items.rewards import reward_names
 from qkscore.items.splits import groups
+from qkscore.signals import ALWAYS, SIGNALS
 
 FORMAT_VERSION = 1
 
@@ -31,10 +33,20 @@ class Scores:
     status: np.ndarray  # items × candidates: what became of the generated text
     vote: np.ndarray  # items × candidates: the candidate whose answer this one gives
     meta: dict[str, Any]
+    signals: dict[str, np.ndarray] = field(default_factory=dict)  # beside `qk` and `logprob`
 
     @classmethod
-    def blank(cls, items: Sequence[Item], shape: tuple[int, int], meta: dict[str, Any]) -> Self:
-        """Everything that is known of `items` before a model has read them."""
+    def blank(
+        cls,
+        items: Sequence[Item],
+        shape: tuple[int, int],
+        meta: dict[str, Any],
+        further: Mapping[str, tuple[int, ...]] = {},
+    ) -> Self:
+        """Everything that is known of `items` before a model has read them.
+
+        `further` has a candidate's shape in each further signal.
+        """
         size = len(items), max(len(item.labels) for item in items)
         label, vote = np.full(size, -1, np.int8), np.full(size, -1, np.int16)
         generated = any(status for item in items for status, _ in item.outcomes)
@@ -44,36 +56,59 @@ class Scores:
             label[row, :count] = [-1 if right is None else right for right in item.labels]
             status[row, :count] = [outcome or "" for outcome, _ in item.outcomes]
             vote[row, :count] = [-1 if voted is None else voted for _, voted in item.outcomes]
+        signals = {name: _blank(name, own, size) for name, own in further.items()}
+        problems = [item for item in items if isinstance(item, SolutionsItem)]
+        rewards = reward_names(problems)
+        if problems:
+            signals |= _from_the_data(problems, rewards, size)
         return cls(
-            qk=np.full((size[0], *shape, size[1]), np.nan, np.float32),
-            logprob=np.full(size, np.nan, np.float32),
+            qk=_blank("qk", shape, size),
+            logprob=_blank("logprob", (), size),
             id=np.array([item.id for item in items]),
             group=np.array(groups(items)),
             split=np.array([item.split or "" for item in items]),
             label=label,
             status=status,
             vote=vote,
-            meta={"format": "qkscore.scores", "format_version": FORMAT_VERSION} | meta,
+            meta={"format": "qkscore.scores", "format_version": FORMAT_VERSION, "rewards": rewards}
+            | meta,
+            signals=signals,
         )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        arrays = read_arrays(Path(path), "scores", _ARRAYS)
-        scores = cls(**arrays)
-        items, *_, candidates = scores.qk.shape
-        shapes = {arrays[name].shape for name in _ARRAYS[1:]}
-        if scores.qk.ndim != 4 or shapes != {(items,), (items, candidates)}:
+        arrays = read_arrays(Path(path), "scores", _ARRAYS, SIGNALS.keys() - _ARRAYS)
+        signals = {name: arrays.pop(name) for name in SIGNALS if name in arrays.keys() - _ARRAYS}
+        scores = cls(**arrays, signals=signals)
+        if not scores._shapes_agree():
             raise QKScoreError(f"{path}: its arrays disagree in shape")
         return scores
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_arrays(Path(path), self.meta, {name: getattr(self, name) for name in _ARRAYS})
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        write_arrays(Path(path), self.meta, arrays | self.signals)
 
     def __len__(self) -> int:
         return len(self.id)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
+        signals = {name: values[rows] for name, values in self.signals.items()}
+        return replace(
+            self, **{name: getattr(self, name)[rows] for name in _ARRAYS}, signals=signals
+        )
+
+    @property
+    def signal_names(self) -> set[str]:
+        return {*ALWAYS, *self.signals}
+
+    def signal(self, name: str) -> np.ndarray:
+        if name not in self.signal_names:
+            raise QKScoreError(f"these scores have no {name} signal")
+        return np.asarray(getattr(self, name) if name in ALWAYS else self.signals[name])
+
+    def by_candidate(self, name: str) -> np.ndarray:
+        """A view of a signal as items × candidates × its other axes."""
+        return np.moveaxis(self.signal(name), 1 + SIGNALS[name].candidate_axis, 1)
 
     @property
     def task(self) -> str:
@@ -102,8 +137,38 @@ class Scores:
     def evaluation(self) -> Self:
         return self[self.split == "evaluation"]
 
+    def _shapes_agree(self) -> bool:
+        if self.qk.ndim != 4:
+            return False
+        items, layers, heads, candidates = self.qk.shape
+        sizes = {"layers": layers, "heads": heads, "candidates": candidates} | {
+            "depths": len(self.meta.get("hidden_layers", ())),
+            "rewards": len(self.meta.get("rewards", ())),
+        }
+        shapes = {getattr(self, name).shape for name in _ARRAYS[1:]}
+        return shapes == {(items,), (items, candidates)} and all(
+            values.shape == (items, *(sizes.get(a, values.shape[-1]) for a in SIGNALS[name].axes))
+            for name, values in self.signals.items()
+        )
 
-_ARRAYS = [field.name for field in fields(Scores) if field.name != "meta"]
+
+_ARRAYS = [one.name for one in fields(Scores) if one.name not in ("meta", "signals")]
+
+
+def _blank(name: str, shape: tuple[int, ...], size: tuple[int, int]) -> np.ndarray:
+    axis = SIGNALS[name].candidate_axis
+    return np.full((size[0], *shape[:axis], size[1], *shape[axis:]), np.nan, SIGNALS[name].dtype)
+
+
+def _from_the_data(
+    problems: Sequence[SolutionsItem], rewards: Sequence[str], size: tuple[int, int]
+) -> dict[str, np.ndarray]:
+    length, given = _blank("length", (), size), _blank("rewards", (len(rewards),), size)
+    for row, problem in enumerate(problems):
+        for place, solution in enumerate(problem.solutions):
+            length[row, place] = np.log1p(len(solution.text))
+            given[row, :, place] = [(solution.rewards or {})[name] for name in rewards]
+    return {"length": length} | ({"rewards": given} if rewards else {})
 
 
 def write_arrays(path: Path, meta: dict[str, Any], arrays: dict[str, Any]) -> None:
@@ -111,8 +176,10 @@ def write_arrays(path: Path, meta: dict[str, Any], arrays: dict[str, Any]) -> No
         np.savez(file, meta=json.dumps(meta), **arrays)
 
 
-def read_arrays(path: Path, kind: str, names: Sequence[str] = ()) -> dict[str, Any]:
-    """The named arrays and `meta` of one of our .npz files."""
+def read_arrays(
+    path: Path, kind: str, names: Sequence[str] = (), optional: Set[str] = frozenset()
+) -> dict[str, Any]:
+    """The named arrays, the `optional` ones that it has, and `meta` of one of our .npz files."""
     try:
         with path.open("rb") as file:
             if not zipfile.is_zipfile(file):
@@ -121,7 +188,9 @@ def read_arrays(path: Path, kind: str, names: Sequence[str] = ()) -> dict[str, A
             archive = np.load(file, allow_pickle=False)
             meta = json.loads(str(archive["meta"])) if "meta" in archive else None
             check_format(path, meta, kind, FORMAT_VERSION)
-            return {name: archive[name] for name in names} | {"meta": meta}
+            return {name: archive[name] for name in [*names, *optional & set(archive)]} | {
+                "meta": meta
+            }
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise QKScoreError(f"{path}: not a readable {kind} file: {first_line(error)}") from None
 

@@ -36,7 +36,6 @@ TASKS = {
         ("context", "letter", "option", "options", "question", "reasoning"),
         views={
             "shuffled": View("shuffled", methods=PAPERS),
-            "cloze": View("paper", "cloze"),
             "options_only": View("paper", "options_only", methods=("head", "ensemble")),
             "paper_reasoned": View("paper", "reasoning", None, "reasoning", PAPERS),
             "shuffled_reasoned": View("shuffled", "reasoning", None, "reasoning", PAPERS),

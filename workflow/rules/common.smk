@@ -108,6 +108,10 @@ def dataset_property(name):
     return lambda wildcards: Setting(name, getattr(dataset_of(wildcards), name))
 
 
+def signals_of(wildcards):
+    return Setting("signals", STUDY.signals(wildcards.dataset))
+
+
 def reasoning_setting(key):
     return lambda wildcards: Setting(key, dataset_of(wildcards).entry["reasoning"].get(key))
 
@@ -182,6 +186,11 @@ def content_of(*groups):
 
 def prompt_files(wildcards):
     return [prompt_file(posed.prompt) for posed in sets_of(wildcards)]
+
+
+def posing_prompts(wildcards):
+    choice = dataset_of(wildcards).task == "choice"
+    return [prompt_file(name) for name in ("cloze", "unconditional") if choice]
 
 
 def reasoning_prompt(wildcards):

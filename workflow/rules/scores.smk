@@ -35,14 +35,15 @@ rule extract:
         tasks=once_if_alike(of_each_set("task")),
         dtype=model_setting("dtype", "auto"),
         tap=model_setting("tap", "projection"),
+        signals=signals_of,
         shard=own_shard,
         store=store,
-        content=content_of(prompt_files),
+        content=content_of(prompt_files, posing_prompts),
         code=fingerprint("steps.extract"),
     shell:
         "HF_HUB_OFFLINE=1 qkscore extract --model {input.model:q} --items {input.sets:q} "
         "--sets {params.sets:q} --task {params.tasks} --prompt {input.prompts:q} "
-        "--dtype {params.dtype} --tap {params.tap} --gpus {resources.gpu} "
+        "--signals {params.signals} --dtype {params.dtype} --tap {params.tap} --gpus {resources.gpu} "
         "--budget {resources.budget} --shard {params.shard} --store {params.store:q} "
         "--out {output.scores:q} 2>&1 | tee {log:q}"
 

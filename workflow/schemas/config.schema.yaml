@@ -7,6 +7,7 @@ properties:
   study: {$ref: "#/$defs/name"}
   seed: {type: integer, default: 0}
   splits: {$ref: "#/$defs/splits"}
+  signals: {$ref: "#/$defs/signals"}
   data_dir: {type: [string, "null"], description: A local folder in place of dataset downloads.}
   archived: {type: boolean, description: Build the tables from an unpacked archive alone.}
   models:
@@ -33,6 +34,7 @@ $defs:
     description: must be one line that starts with a letter or digit
   count: {type: integer, minimum: 1}
   splits: {type: integer, minimum: 1, maximum: 100}
+  signals: {type: array, uniqueItems: true, items: {type: string}}
   pairs: {type: array, minItems: 1, items: {$ref: "#/$defs/names", minItems: 2, maxItems: 2}}
   names: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
 
@@ -96,7 +98,7 @@ $defs:
       columns:
         type: object
         propertyNames:
-          pattern: ^(id|group|split|answer|context|statement|question|options|problem|solutions?|correct|[A-Z])$
+          pattern: ^(id|group|split|answer|context|statement|question|options|problem|solutions?|correct|rewards?|[A-Z])$
           description: is not a field of any task's items
         additionalProperties: {type: string}
       answer_format: {enum: [letter, text, index0, index1]}
@@ -109,6 +111,7 @@ $defs:
         description: must be a number of items, or a share between 0 and 1
       evaluation: {$ref: "#/$defs/count"}
       splits: {$ref: "#/$defs/splits"}
+      signals: {$ref: "#/$defs/signals"}
       by: {type: string, minLength: 1}
       cue: {type: string, minLength: 1}
       evaluation_composed: {$ref: "#/$defs/count"}

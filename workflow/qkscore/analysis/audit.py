@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from qkscore.analysis.cuts import Row, accuracy, sets_in
-from qkscore.analysis.methods import BASELINES, BOTH, METHODS, of_kind
+from qkscore.analysis.methods import BASELINES, METHODS, STACKS, is_method, method_named
 from qkscore.analysis.metrics import MIN_GROUPS, TAIL, effective_groups, paired_gain
 
 ERROR_RATE = 0.05  # across a study
@@ -44,7 +44,7 @@ def _tested(own: pd.DataFrame, blind: pd.DataFrame) -> Iterator[Row]:
         ]
         right["options_only"] = max(unasked, key=np.sum)
     controls = {name: right[name] for name in CONTROLS if name in right}
-    baselines = {name: right[name] for name in of_kind(BASELINES) if name in right}
+    baselines = {n: right[n] for n in filter(is_method, picks) if method_named(n).kind == BASELINES}
     carried = own[own.trial == "transfer"].groupby("method").right.mean()
     for name in (name for name, entry in METHODS.items() if entry.audited and name in picks):
         rows, first = picks[name], picks[name].iloc[0]
@@ -60,17 +60,21 @@ def _tested(own: pd.DataFrame, blind: pd.DataFrame) -> Iterator[Row]:
             "baseline": baselines[strongest].mean(),
             "gain": gain.value,
         }
-        if METHODS[name].kind == BOTH:
-            row["without_heads"] = right["without_heads"].mean()
+        if "hidden" in right:
+            row["hidden"] = right["hidden"].mean()
+        if stacks := METHODS[name].kind == STACKS:
+            added = paired_gain(right[name], [right["without_heads"]], group)
+            row |= {"without_heads": right["without_heads"].mean(), "heads_add": added.value}
         if min(effective_groups(group), first.calibration_groups) < MIN_GROUPS:
             yield row | {"ci_low": np.nan, "ci_high": np.nan, "unbeaten": TOO_LITTLE}
             continue
         tests = {CONTROLS[c]: paired_gain(right[name], [controls[c]], group).p for c in controls}
-        if METHODS[name].kind == BOTH:  # its baselines would pass, alone or with a cue in the heads
-            stack = paired_gain(right[name], [right["without_heads"]], group)
+        if stacks:  # its baselines would pass, alone or with a cue in the heads
             heads = paired_gain(right["ensemble"], list(controls.values()), group)
-            tests["no better than its baselines"] = max(gain.p, stack.p)
+            tests["no better than its baselines"] = gain.p
+            tests["as good without the heads"] = added.p
             tests["its heads do not beat the controls"] = heads.p
+            row |= {"heads_add_low": added.low, "heads_add_high": added.high}
         yield row | {
             "gain_low": gain.low,
             "gain_high": gain.high,

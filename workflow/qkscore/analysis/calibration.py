@@ -8,7 +8,8 @@ import numpy as np
 from qkscore.analysis.metrics import auroc
 from qkscore.errors import QKScoreError, located
 from qkscore.items.splits import check_disjoint
-from qkscore.scores import Scores
+from qkscore.scores import Scores, read_arrays
+from qkscore.tasks import SetName
 
 
 def load_labelled(path: Path) -> Scores:
@@ -18,16 +19,26 @@ def load_labelled(path: Path) -> Scores:
     return scores
 
 
+def load_set(folder: Path, name: SetName) -> Scores:
+    """A study's set. Version 0.1.0 kept the cloze signal as a file of its own."""
+    scores, apart = load_labelled(name.scores_in(folder)), SetName(name.setup, "cloze")
+    if scores.task == "choice" and apart.scores_in(folder).is_file():
+        scores.signals["cloze"] = read_arrays(apart.scores_in(folder), "scores", ["logprob"])[
+            "logprob"
+        ]
+    return scores
+
+
 def check_labelled(scores: Scores) -> None:
     if (unlabelled := (scores.present & (scores.label < 0)).any(axis=1)).any():
         raise QKScoreError(f"item {str(scores.id[unlabelled][0])!r} has no label")
     check_disjoint(scores.group, scores.split, (f"item {str(name)!r}" for name in scores.id))
 
 
-def by_head(scores: Scores) -> np.ndarray:
+def by_head(scores: Scores, signal: str = "qk") -> np.ndarray:
     """Items × (layers · heads) × candidates, the lowest layer first."""
     items, layers, heads, candidates = scores.qk.shape
-    return scores.qk.reshape(items, layers * heads, candidates)
+    return scores.signal(signal).reshape(items, layers * heads, candidates)
 
 
 def head_name(index: int, scores: Scores) -> str:

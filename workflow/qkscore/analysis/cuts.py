@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qkscore.analysis.methods import METHODS
+from qkscore.analysis.methods import is_method
 from qkscore.analysis.metrics import MIN_GROUPS, estimate, paired_gain
 from qkscore.tasks import VIEWS
 
@@ -19,7 +19,9 @@ Row = dict[str, Any]
 def compared(outcomes: pd.DataFrame, *trials: str) -> pd.DataFrame:
     """The variants' rows of these trials, on the items where there is a choice to get wrong."""
     wanted = outcomes.trial.isin(trials) & ~outcomes.variant.isin(VIEWS) & outcomes.mixed
-    return outcomes[wanted & outcomes.method.isin(["chance", *METHODS])]
+    return outcomes[
+        wanted & outcomes.method.isin(["chance", *filter(is_method, set(outcomes.method))])
+    ]
 
 
 def accuracy(rows: pd.DataFrame) -> Row:

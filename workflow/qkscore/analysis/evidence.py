@@ -8,24 +8,18 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from qkscore.analysis.calibration import best_head, by_head
-from qkscore.analysis.logistic import Fit, Linear, fit_logistic
+from qkscore.analysis.logistic import Fit, fit_logistic
 from qkscore.analysis.metrics import hits
+from qkscore.analysis.rules import BLOCK, Rule
 from qkscore.scores import Scores
-
-BLOCK = 64  # items or heads at a time, where all at once would rival the scores in size
 
 
 class Fitted(NamedTuple):
-    """A method's scores, as items × candidates. The highest is its pick."""
+    """A method's rule, and its scores as items × candidates. The highest is its pick."""
 
+    rule: Rule
     scores: np.ndarray
     held_out: np.ndarray  # of the calibration items, each by a fit that never saw its group
-    linear: Linear | None = None  # the rule, where it reads nothing but the heads
-
-    def as_linear(self) -> Fit:
-        if self.linear is None:
-            raise TypeError("the method reads more than the heads")
-        return Fit(self.linear, self.held_out)
 
 
 @dataclass(frozen=True)
@@ -36,21 +30,13 @@ class Evidence:
     """
 
     scores: Scores
-    cloze: np.ndarray | None  # each option's log-probability after the question
-    right: np.ndarray  # items × heads
     rows: np.ndarray
+    _hits: dict[str, np.ndarray] = field(default_factory=dict)
     _fits: dict[object, Fitted] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(
-        cls, scores: Scores, cloze: np.ndarray | None = None, calibration: np.ndarray | None = None
-    ) -> Self:
-        values = by_head(scores)
-        right = np.empty(values.shape[:2], bool)
-        for start in range(0, len(scores), BLOCK):
-            block = slice(start, start + BLOCK)
-            right[block] = hits(values[block], scores.label[block])
-        whole = cls(scores, cloze, right, np.arange(0))
+    def of(cls, scores: Scores, calibration: np.ndarray | None = None) -> Self:
+        whole = cls(scores, np.arange(0))
         return whole.on(scores.split == "calibration" if calibration is None else calibration)
 
     def on(self, calibration: np.ndarray) -> Self:
@@ -72,7 +58,15 @@ class Evidence:
 
     @cached_property
     def head(self) -> int:
-        return best_head(self.right[self.rows].mean(axis=0))
+        return best_head(self.right()[self.rows].mean(axis=0))
+
+    def right(self, signal: str = "qk") -> np.ndarray:
+        """Whether each head's pick is right, as items × heads."""
+        if signal not in self._hits:
+            values, label = by_head(self.scores, signal), self.scores.label
+            blocks = (slice(start, start + BLOCK) for start in range(0, len(label), BLOCK))
+            self._hits[signal] = np.concatenate([hits(values[one], label[one]) for one in blocks])
+        return self._hits[signal]
 
     def fitted(self, method: Callable[["Evidence"], Fitted]) -> Fitted:
         """A method's result, which is computed once however many others build on it."""
@@ -80,13 +74,11 @@ class Evidence:
             self._fits[method] = method(self)
         return self._fits[method]
 
-    def unfitted(self, scores: np.ndarray) -> Fitted:
-        """The result of a method that learns nothing from labels."""
-        return Fitted(scores, scores[self.rows])
+    def applied(self, rule: Rule, held_out: np.ndarray | None = None) -> Fitted:
+        """A rule that has learnt nothing from labels needs no `held_out` scores."""
+        scores = rule(self.scores)
+        return Fitted(rule, scores, scores[self.rows] if held_out is None else held_out)
 
     def logistic(self, values: np.ndarray) -> Fit:
         """Fit the calibration rows of items × features × candidates."""
         return fit_logistic(values, self.label, self.group, self.by_place, self.rows)
-
-    def from_heads(self, linear: Linear, held_out: np.ndarray) -> Fitted:
-        return Fitted(linear(by_head(self.scores)), held_out, linear)

@@ -5,8 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from qkscore.analysis.calibration import best_separator
-from qkscore.analysis.logistic import Fit, Linear, fit_logistic, folds
-from qkscore.analysis.verification import Singles
+from qkscore.analysis.logistic import Fit, fit_logistic, folds
+from qkscore.analysis.rules import AGREEMENT, Rule, Term, rewards_in, values_of
+from qkscore.scores import Scores
+from qkscore.signals import SIGNALS
+
+Verifier = tuple[Rule, np.ndarray]  # with its held-out scores, as solutions × (correct, wrong)
+
+
+def verdict_scores(rule: Rule, scores: Scores) -> np.ndarray:
+    """Items × candidates × (correct, wrong). A verifier's two offsets are for these verdicts."""
+    return against_nothing(replace(rule, offsets=np.empty(0))(scores)) + rule.offsets
 
 
 def against_nothing(values: np.ndarray) -> np.ndarray:
@@ -14,26 +23,51 @@ def against_nothing(values: np.ndarray) -> np.ndarray:
     return np.stack([values, np.zeros_like(values)], axis=-1)
 
 
-def fit_verifier(singles: Singles, all_heads: bool) -> tuple[Fit, np.ndarray]:
-    """The fit, and the labels of its two-candidate items."""
-    values = against_nothing(singles.values)
-    label = np.column_stack([singles.positive, ~singles.positive]).astype(np.int8)
-    overall = best_separator(singles.values, singles.positive)
-    if all_heads:
-        return fit_logistic(values, label, singles.group, by_place=True), label
+class Verdicts:
+    """Labelled solutions one by one, whatever their problem."""
 
-    def one_head(rows: np.ndarray) -> Linear:
-        both = len(set(singles.positive[rows])) == 2
-        head = [
-            (best_separator(singles.values[rows], singles.positive[rows]) if both else overall).head
-        ]
-        linear = fit_logistic(
-            values[:, head][rows], label[rows], singles.group[rows], by_place=True
-        ).linear
-        return replace(linear, features=np.array(head))
+    def __init__(self, scores: Scores) -> None:
+        self._scores, self._at = scores, np.nonzero(scores.present)
+        self._positive, self.group = scores.label[self._at] == 1, scores.group[self._at[0]]
+        self.label = np.column_stack([self._positive, ~self._positive]).astype(np.int8)
 
-    # The head is chosen anew in each fold, since the best of many flatters itself.
-    fold, held_out = folds(singles.group), np.empty(label.shape)
-    for number in np.unique(fold):
-        held_out[fold == number] = one_head(fold != number)(values[fold == number])
-    return Fit(one_head(np.ones(len(values), bool)), held_out), label
+    def one_head(self) -> Verifier:
+        values = self._values("qk")
+        overall = best_separator(values, self._positive)
+
+        def fitted(rows: np.ndarray) -> tuple[int, Fit]:
+            both = len(set(self._positive[rows])) == 2
+            head = (best_separator(values[rows], self._positive[rows]) if both else overall).head
+            return head, self._fit(against_nothing(values[:, [head]]), rows)
+
+        # The head is chosen anew in each fold, since the best of many flatters itself.
+        fold, held_out = folds(self.group), np.empty(self.label.shape)
+        for inside in (fold == number for number in np.unique(fold)):
+            head, fit = fitted(~inside)
+            held_out[inside] = against_nothing(values[inside, head] * fit.weights) + fit.offsets
+        head, fit = fitted(np.ones(len(values), bool))
+        return Rule({"qk": Term(np.array([head]), fit.weights)}, fit.offsets), held_out
+
+    def probed(self, name: str) -> Verifier:
+        fit = self._fit(against_nothing(self._values(name)))
+        return Rule.fitted(name, fit), fit.held_out
+
+    def every_signal(self) -> Verifier:
+        names = [name for name in SIGNALS if name in self._scores.signal_names - {"rewards"}]
+        return self._stacked([self.probed(name) for name in names + rewards_in(self._scores)])
+
+    def with_agreement(self, alone: Verifier) -> Verifier:
+        """For a solution that has others beside it."""
+        return self._stacked([alone, self.probed(AGREEMENT)])
+
+    def _stacked(self, parts: list[Verifier]) -> Verifier:
+        fit = self._fit(np.stack([held_out for _, held_out in parts], axis=1))
+        return Rule.stacked([rule for rule, _ in parts], fit), fit.held_out
+
+    def _values(self, name: str) -> np.ndarray:
+        """Solutions × features."""
+        rows, places = self._at
+        return values_of(self._scores, name)[rows, ..., places].reshape(len(rows), -1)
+
+    def _fit(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> Fit:
+        return fit_logistic(values[rows], self.label[rows], self.group[rows], by_place=True)

@@ -17,7 +17,7 @@ BASELINE = -1  # its layer and head
 def head_accuracies(scores: Scores) -> pd.DataFrame:
     """A row for the baseline, then one for each head, on items with right and wrong candidates."""
     evidence = Evidence.of(scores)
-    right = np.column_stack([hits(scores.logprob, scores.label), evidence.right])
+    right = np.column_stack([hits(scores.logprob, scores.label), evidence.right()])
     layer, head = np.divmod(np.arange(right.shape[1] - 1), scores.qk.shape[2])
 
     def estimates(rows: np.ndarray) -> pd.DataFrame:

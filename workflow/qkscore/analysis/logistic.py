@@ -4,7 +4,7 @@ Each candidate gets a linear score, and a softmax over the item's candidates giv
 All folds and the final fit are solved together, as the columns of one matrix product.
 """
 
-from dataclasses import dataclass
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,23 +18,9 @@ STRENGTHS = (100.0, 10.0, 1.0, 0.1, 0.01, 0.001)
 OFFSET_PENALTY = 1.0
 
 
-@dataclass(frozen=True)
-class Linear:
-    """Scores items × features × candidates, from some of the features."""
-
-    features: np.ndarray
+class Fit(NamedTuple):
     weights: np.ndarray
     offsets: np.ndarray  # for each place among the candidates; empty where place means nothing
-
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        every = np.array_equal(self.features, np.arange(values.shape[1]))
-        chosen = values if every else values[:, self.features]
-        scores = np.asarray(self.weights.astype(np.float32) @ chosen, float)
-        return scores + self.offsets[: scores.shape[1]] if len(self.offsets) else scores
-
-
-class Fit(NamedTuple):
-    linear: Linear
     held_out: np.ndarray  # each calibration item's scores from a fit that never saw its group
 
 
@@ -50,12 +36,17 @@ def log_probabilities(scores: np.ndarray) -> np.ndarray:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
+def spread(scores: np.ndarray) -> float:
+    """How far an item's candidates tend to lie apart."""
+    return float(np.nanstd(scores - np.nanmean(scores, axis=1, keepdims=True))) or 1.0
+
+
 def fit_scale(held_out: np.ndarray, label: np.ndarray) -> tuple[float, float]:
     """The factor that turns scores into honest probabilities, and the loss that remains."""
     present = label >= 0
     doubt = 1 / (len(label) + 2)  # so that a perfect record does not become certainty
     target = (1 - doubt) * _target(label) + doubt * present / present.sum(axis=1, keepdims=True)
-    unit = np.nanstd(held_out - np.nanmean(held_out, axis=1, keepdims=True)) or 1.0
+    unit = spread(held_out)
 
     def loss(scale: float) -> float:
         return float(-(target * log_probabilities(held_out * scale / unit)).sum() / len(label))
@@ -84,14 +75,14 @@ def fit_logistic(
 ) -> Fit:
     """Fit items × features × candidates, or only the `rows` that `label` and `group` are of.
 
-    `by_place` adds an offset for each candidate's place.
+    Features may lie along several axes. `by_place` adds an offset for each candidate's place.
     """
-    items, (_, count, places) = len(label), values.shape
+    items, count, places = len(label), math.prod(values.shape[1:-1]), values.shape[-1]
     present = label >= 0
     design = np.empty((items, places, count), np.float32)  # the only copy that is made
     for number, row in enumerate(range(items) if rows is None else rows):
-        design[number] = values[row].T
-    design, centre, spread = _standardised(design, present, by_place)
+        design[number] = values[row].reshape(count, places).T
+    design, centre, scales = _standardised(design, present, by_place)
     fold = folds(group)
     trains = (fold[:, None] != np.arange(FOLDS + 1))[:, None]  # the last column leaves none out
     target = _target(label)[..., None]
@@ -122,9 +113,9 @@ def fit_logistic(
             break
     _, flat, held_out = min(tried, key=lambda trial: trial[0])
     weights, offsets = np.split(flat.reshape(-1, FOLDS + 1)[:, -1], [count])
-    weights = weights / spread
+    weights = weights / scales
     offsets = offsets - centre @ weights if by_place else np.empty(0)
-    return Fit(Linear(np.arange(count), weights, offsets), held_out)
+    return Fit(weights, offsets, held_out)
 
 
 def _target(label: np.ndarray) -> np.ndarray:
@@ -144,7 +135,7 @@ def _standardised(
     centre = design.sum(axis=0) / np.maximum(1, present.sum(axis=0))[:, None] * by_place
     design -= centre
     design[~present] = 0
-    spread = np.sqrt(np.einsum("ijk,ijk->k", design, design) / present.sum())
-    spread[spread <= 1e-5 * size] = np.inf  # a constant, but for rounding
-    design /= spread
-    return design.reshape(-1, design.shape[2]), centre, spread
+    scales = np.sqrt(np.einsum("ijk,ijk->k", design, design) / present.sum())
+    scales[scales <= 1e-5 * size] = np.inf  # a constant, but for rounding
+    design /= scales
+    return design.reshape(-1, design.shape[2]), centre, scales

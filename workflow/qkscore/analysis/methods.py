@@ -1,21 +1,26 @@
 """Ways to pick a candidate. A method is one function here, under its heading.
 
-That puts it in the tables. A baseline also becomes a rival in the audit, and a method of the heads
-can be a probe and be transferred.
+That puts it in the tables. A baseline also becomes a rival in the audit and a part of the stacks.
+A signal that has no function here gets a method by `_of_signal`.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from qkscore.analysis.calibration import best_head, by_head
 from qkscore.analysis.evidence import Evidence, Fitted
-from qkscore.analysis.logistic import Linear, fit_scale, folds, log_odds, log_probabilities
-from qkscore.scores import Scores
+from qkscore.analysis.logistic import fit_logistic, folds, log_odds, log_probabilities, spread
+from qkscore.analysis.metrics import choose
+from qkscore.analysis.rules import REWARD, VOTES, Rule, is_reward, rewards_in, values_of
+from qkscore.analysis.stacking import as_weighted_vote, stacked
+from qkscore.signals import BY_HEAD, SIGNALS, SINGLE
 from qkscore.tasks import TASKS
 
-BASELINES, HEADS, BOTH = "Baselines", "Heads", "Both"
+KINDS = BASELINES, HEADS, STACKS = "Baselines", "Heads", "Stacks"
 
 # What `combined` does until the calibration items show something better, and by how much (as log
 # odds) another baseline, or the stack of everything, must explain them better to replace it.
@@ -31,127 +36,139 @@ class Method:
     kind: str
     heading: str
     tasks: tuple[str, ...]
-    audited: bool
-    one_head: bool
+    needs: str = "qk"  # a signal
+    labels: bool = True  # whether it is fitted to calibration items
+    audited: bool = False
+    one_head: bool = False
+    stacks: bool = False  # whether it is a part of `combined`, as every baseline is
 
 
 METHODS: dict[str, Method] = {}
 
 
-def method(
-    kind: str, heading: str, *tasks: str, audited: bool = False, one_head: bool = False
-) -> Callable[[Fitter], Fitter]:
+def method(kind: str, heading: str, *tasks: str, **traits: Any) -> Callable[[Fitter], Fitter]:
     def register(fit: Fitter) -> Fitter:
-        METHODS[fit.__name__] = Method(fit, kind, heading, tasks or tuple(TASKS), audited, one_head)
+        METHODS[fit.__name__] = Method(fit, kind, heading, tasks or tuple(TASKS), **traits)
         return fit
 
     return register
 
 
-def of_kind(kind: str) -> list[str]:
-    return [name for name, entry in METHODS.items() if entry.kind == kind]
+@cache
+def method_named(name: str) -> Method:
+    """Beside `METHODS`, there is one for each reward that comes with the data."""
+    if not is_reward(name):
+        return METHODS[name]
+    heading = f"{SIGNALS['rewards'].heading} {name.removeprefix(REWARD)[1:]}".strip()
+    return Method(partial(_as_it_is, name, 1), BASELINES, heading, ("solutions",), labels=False)
+
+
+def is_method(name: str) -> bool:
+    return name in METHODS or is_reward(name)
 
 
 def available(evidence: Evidence) -> list[str]:
-    """The methods of the task that these scores, and their calibration items, allow."""
-    return [
+    """The methods of the task that these scores, and their calibration items, allow, by kind."""
+    scores = evidence.scores
+    names = [
         name
         for name, entry in METHODS.items()
-        if evidence.scores.task in entry.tasks
-        and (entry.kind == BASELINES or len(evidence.rows))
-        and (name != "cloze" or evidence.cloze is not None)
+        if scores.task in entry.tasks
+        and entry.needs in scores.signal_names
+        and (len(evidence.rows) or not entry.labels)
     ]
+    return sorted(names + rewards_in(scores), key=lambda name: KINDS.index(method_named(name).kind))
 
 
-@method(BASELINES, "Log-prob.")
+@method(BASELINES, "Log-prob.", labels=False)
 def logprob(evidence: Evidence) -> Fitted:
-    return evidence.unfitted(evidence.scores.logprob)
+    return _as_it_is("logprob", 1, evidence)
 
 
-@method(BASELINES, "Debiased", "logic", "choice")
+@method(BASELINES, "Debiased", "logic", "choice", labels=False)
 def debiased(evidence: Evidence) -> Fitted:
     """Log-probabilities less the mean that each answer word or letter gets."""
     scores, rows = evidence.scores, evidence.rows
-    return evidence.unfitted(
-        scores.logprob
-        - mean_by_place(log_probabilities(scores.logprob[rows]), scores.present[rows])
-    )
+    means = mean_by_place(log_probabilities(scores.logprob[rows]), scores.present[rows])
+    return evidence.applied(replace(Rule.single("logprob"), offsets=-means))
 
 
-@method(BASELINES, "Cloze", "choice")
-def cloze(evidence: Evidence) -> Fitted:
-    return evidence.unfitted(np.asarray(evidence.cloze))
+@method(BASELINES, SIGNALS["pride"].heading, "choice", needs="pride", labels=False)
+def pride(evidence: Evidence) -> Fitted:
+    """Less the log of each letter's prior (Zheng et al., 2024), which is taken over an even one."""
+    shifted = evidence.scores.signal("pride")
+    known = ~np.isnan(shifted)
+    shares = np.exp(log_probabilities(shifted.astype(float))) * known.sum(axis=1, keepdims=True)
+    prior = mean_by_place(shares, known)
+    return evidence.applied(replace(Rule.single("logprob"), offsets=-np.log(prior)))
 
 
-@method(BASELINES, "Vote", "solutions")
+@method(BASELINES, "Vote", "solutions", labels=False)
 def majority_vote(evidence: Evidence) -> Fitted:
-    return evidence.unfitted(votes(evidence.scores))
+    return _as_it_is(VOTES, 1, evidence)
 
 
 @method(HEADS, "Best", audited=True, one_head=True)
 def head(evidence: Evidence) -> Fitted:
-    """The papers' method. Each fold chooses anew, since the best of many flatters itself."""
-    values, rows, fold = by_head(evidence.scores), evidence.rows, folds(evidence.group)
-    held_out = np.empty(evidence.label.shape)
-    for number in np.unique(fold):
-        inside, outside = rows[fold == number], rows[fold != number]
-        other = values[inside, best_head(evidence.right[outside].sum(axis=0))]
-        # Another head's scores are of another size.
-        held_out[fold == number] = other * _spread(values[inside, evidence.head]) / _spread(other)
-    return evidence.from_heads(Linear(np.array([evidence.head]), np.ones(1), np.empty(0)), held_out)
+    """The papers' method."""
+    return _best_head("qk", evidence)
 
 
 @method(HEADS, "Signed", one_head=True)
 def signed_head(evidence: Evidence) -> Fitted:
     """The best head with a sign and offsets, for which it is held out as `head` is."""
-    chosen = np.array([evidence.head])
-    values = by_head(evidence.scores)[:, chosen]
-    linear = replace(evidence.logistic(values).linear, features=chosen)
-    values[evidence.rows, 0] = evidence.fitted(head).held_out
-    return evidence.from_heads(linear, evidence.logistic(values).held_out)
+    best = evidence.fitted(head)
+    fit = evidence.logistic(best.scores[:, None])
+    again = fit_logistic(best.held_out[:, None], evidence.label, evidence.group, evidence.by_place)
+    return evidence.applied(Rule.stacked([best.rule], fit), again.held_out)
 
 
-@method(HEADS, "Ensemble", audited=True)
+@method(HEADS, "No labels", needs="attention", one_head=True)
+def unlabelled_head(evidence: Evidence) -> Fitted:
+    """The QK score of the head that attends most to the keys, and not always to one place."""
+    weights = by_head(evidence.scores, "attention")
+    total = np.mean([np.nansum(weights[row], axis=1) for row in evidence.rows], axis=0)
+    picks = np.stack([choose(weights[row]) for row in evidence.rows])
+    commonest = np.max([(picks == place).mean(axis=0) for place in range(weights.shape[2])], axis=0)
+    return evidence.applied(Rule.single("qk", best_head(total * (1 - commonest))))
+
+
+@method(HEADS, SIGNALS["qk"].heading, audited=True, stacks=True)
 def ensemble(evidence: Evidence) -> Fitted:
-    return evidence.from_heads(*evidence.logistic(by_head(evidence.scores)))
+    return _probed("qk", evidence)
 
 
-@method(BOTH, "Combined", audited=True)
+@method(HEADS, "Best attn.", needs="attention", one_head=True)
+def attention_head(evidence: Evidence) -> Fitted:
+    return _best_head("attention", evidence)
+
+
+@method(STACKS, "Combined", audited=True)
 def combined(evidence: Evidence) -> Fitted:
-    """The ensemble stacked with the baselines, where that clearly beats the best of them."""
+    """Every signal stacked, where that clearly beats the best baseline."""
     baselines, first = _baselines(evidence), FIRST_CHOICE[evidence.scores.task]
+    heads = [entry for entry in map(method_named, available(evidence)) if entry.stacks]
+    parts = [*baselines.values(), *(evidence.fitted(entry.fit) for entry in heads)]
     priced = [(fitted, ODDS_FOR_BASELINE * (name != first)) for name, fitted in baselines.items()]
-    priced.append(
-        (_stacked(evidence, [evidence.fitted(ensemble), *baselines.values()]), ODDS_FOR_STACK)
-    )
+    priced.append((stacked(evidence, parts), ODDS_FOR_STACK))
     merits = [log_odds(fit.held_out, evidence.label, evidence.group) - cost for fit, cost in priced]
     return priced[np.argmax(merits)][0]
 
 
-@method(BOTH, "Weighted vote", "solutions")
-def weighted_vote(evidence: Evidence) -> Fitted:
-    weighing = evidence.fitted(combined)
-    scale, _ = fit_scale(weighing.held_out, evidence.label)
-    cast, held_out = (
-        votes(evidence.scores, np.exp(log_probabilities(scale * values)))
-        for values in (weighing.scores, _as_if_unseen(evidence, weighing))
-    )
-    return Fitted(cast, held_out[evidence.rows])
-
-
+@method(STACKS, "No heads")
 def without_heads(evidence: Evidence) -> Fitted:
-    """The control for `combined`: a stack of the baselines alone can beat each of them."""
-    return _stacked(evidence, list(_baselines(evidence).values()))
+    """`combined` with all that it reads of the heads left out."""
+    whole = evidence.fitted(combined)
+    return (
+        stacked(evidence, list(_baselines(evidence).values()))
+        if "qk" in whole.rule.terms
+        else whole
+    )
 
 
-def votes(scores: Scores, weights: np.ndarray | None = None) -> np.ndarray:
-    """The weight of all solutions with each one's answer. A missing answer gets none."""
-    items, places = scores.vote.shape
-    answered = scores.vote >= 0
-    ballots = np.arange(items)[:, None] * places + scores.vote.clip(0)
-    cast = answered * (1.0 if weights is None else weights)
-    totals = np.bincount(ballots.ravel(), cast.ravel(), items * places)
-    return np.where(scores.present, totals[ballots] * answered, np.nan)
+@method(STACKS, "Weighted vote", "solutions")
+def weighted_vote(evidence: Evidence) -> Fitted:
+    return as_weighted_vote(evidence, evidence.fitted(combined))
 
 
 def mean_by_place(values: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -160,22 +177,47 @@ def mean_by_place(values: np.ndarray, present: np.ndarray) -> np.ndarray:
     return np.asarray(known.mean(axis=0).filled(known.mean()))
 
 
+def _as_it_is(name: str, sign: int, evidence: Evidence) -> Fitted:
+    return evidence.applied(Rule.single(name, sign=sign))
+
+
+def _probed(signal: str, evidence: Evidence) -> Fitted:
+    fit = evidence.logistic(values_of(evidence.scores, signal))
+    return evidence.applied(Rule.fitted(signal, fit), fit.held_out)
+
+
+def _best_head(signal: str, evidence: Evidence) -> Fitted:
+    """Each fold chooses anew, since the best of many flatters itself."""
+    values, right = by_head(evidence.scores, signal), evidence.right(signal)
+    rows, fold = evidence.rows, folds(evidence.group)
+    best, held_out = best_head(right[rows].mean(axis=0)), np.empty(evidence.label.shape)
+    for number in np.unique(fold):
+        inside, outside = rows[fold == number], rows[fold != number]
+        other = values[inside, best_head(right[outside].sum(axis=0))]
+        # Another head's scores are of another size.
+        held_out[fold == number] = other * spread(values[inside, best]) / spread(other)
+    return evidence.applied(Rule.single(signal, best), held_out)
+
+
 def _baselines(evidence: Evidence) -> dict[str, Fitted]:
-    names = [name for name in available(evidence) if METHODS[name].kind == BASELINES]
-    return {name: evidence.fitted(METHODS[name].fit) for name in names}
+    entries = {name: method_named(name) for name in available(evidence)}
+    return {
+        n: evidence.fitted(entry.fit) for n, entry in entries.items() if entry.kind == BASELINES
+    }
 
 
-def _stacked(evidence: Evidence, parts: list[Fitted]) -> Fitted:
-    fit = evidence.logistic(np.stack([_as_if_unseen(evidence, part) for part in parts], axis=1))
-    return Fitted(fit.linear(np.stack([part.scores for part in parts], axis=1)), fit.held_out)
+def _of_signal(name: str) -> Method:
+    """One number for each candidate is used as it is. More get a logistic model."""
+    signal = SIGNALS[name]
+    if signal.axes == SINGLE:
+        fit = partial(_as_it_is, name, signal.sign)
+        return Method(fit, BASELINES, signal.heading, signal.tasks, name, labels=False)
+    kind = HEADS if signal.axes == BY_HEAD else BASELINES
+    return Method(
+        partial(_probed, name), kind, signal.heading, signal.tasks, name, stacks=kind == HEADS
+    )
 
 
-def _as_if_unseen(evidence: Evidence, fitted: Fitted) -> np.ndarray:
-    """Every item's scores, with the held-out ones for the calibration items."""
-    scores = fitted.scores.copy()
-    scores[evidence.rows] = fitted.held_out
-    return scores
-
-
-def _spread(scores: np.ndarray) -> float:
-    return float(np.nanstd(scores - np.nanmean(scores, axis=1, keepdims=True))) or 1.0
+METHODS |= {name: _of_signal(name) for name in SIGNALS if name not in (*METHODS, "qk", "rewards")}
+# Those that read QK scores alone can be carried to other data and models.
+OF_QK_ALONE = [name for name, one in METHODS.items() if one.kind == HEADS and one.needs == "qk"]

@@ -5,7 +5,7 @@ another `split`, a smaller `size` of them, or another set's (`transfer`). Contro
 references, such as `chance`, are rows like any method's. docs/formats.md lists the columns.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import pandas as pd
 from qkscore.analysis.calibration import head_name
 from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.logistic import confidence_scale, log_probabilities
-from qkscore.analysis.methods import METHODS, available, without_heads
+from qkscore.analysis.methods import available, method_named
 from qkscore.analysis.metrics import brier, chance, guess, hits, is_right
 from qkscore.analysis.resampling import another_split, shuffled_best, smaller_calibrations
 from qkscore.scores import Scores
@@ -29,12 +29,12 @@ def outcome_rows(scores: Scores, rows: np.ndarray, right: np.ndarray, **more: An
 
 
 def method_outcomes(
-    evidence: Evidence, evaluated: np.ndarray, names: Iterable[str] = METHODS
+    evidence: Evidence, evaluated: np.ndarray, names: Collection[str] = ()
 ) -> Iterator[pd.DataFrame]:
-    """Of each method in `names` that is available."""
+    """Of each method that is available, or of those among `names`."""
     scores, rows = evidence.scores, evidence.rows
-    for name in filter(available(evidence).__contains__, names):
-        fitted = evidence.fitted(METHODS[name].fit)
+    for name in (name for name in available(evidence) if name in names or not names):
+        fitted = evidence.fitted(method_named(name).fit)
         right = hits(fitted.scores, scores.label)
         more: dict[str, Any] = {"method": name, "calibration_n": len(rows)}
         if len(rows):
@@ -46,13 +46,13 @@ def method_outcomes(
                 "calibration": right[rows].mean(),
             }
             more["calibration_groups"] = len(set(evidence.group))
-        if METHODS[name].one_head:
-            more["head"] = head_name(evidence.head, scores)
+        if method_named(name).one_head:
+            more["head"] = head_name(fitted.rule.only_feature, scores)
         yield outcome_rows(scores, evaluated, right[evaluated], **more)
 
 
 def main_outcomes(
-    evidence: Evidence, cues: Mapping[str, Sequence[Any]], names: Collection[str] = METHODS
+    evidence: Evidence, cues: Mapping[str, Sequence[Any]], names: Collection[str] = ()
 ) -> pd.DataFrame:
     """The methods and their references, on the set's own split."""
     scores = evidence.scores
@@ -61,9 +61,6 @@ def main_outcomes(
         outcome_rows(scores, evaluated, right, method=name)
         for name, right in _references(evidence, evaluated, cues)
     ]
-    if "combined" in names and len(evidence.rows):
-        right = hits(without_heads(evidence).scores, scores.label)[evaluated]
-        frames.append(outcome_rows(scores, evaluated, right, method="without_heads"))
     frame = pd.concat([*frames, *method_outcomes(evidence, evaluated, names)], ignore_index=True)
     if (best := frame.method == "head").any():
         shuffled = shuffled_best(evidence)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qkscore.analysis.calibration import load_labelled
+from qkscore.analysis.best_of_n import best_of_n_outcomes
+from qkscore.analysis.calibration import load_labelled, load_set
 from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.outcomes import main_outcomes, repeated_outcomes
 from qkscore.analysis.transfer import Rules, rules_for
@@ -45,13 +46,13 @@ class Comparison:
         return pd.concat(frames, ignore_index=True)
 
     def _variant(self, name: SetName) -> tuple[pd.DataFrame, Rules]:
-        cloze = None
-        if (posed := SetName(name.setup, "cloze")) in self.sets:
-            cloze = read_arrays(posed.scores_in(self.folder), "scores", ["logprob"])["logprob"]
-        evidence = Evidence.of(load_labelled(name.scores_in(self.folder)), cloze)
+        evidence = Evidence.of(load_set(self.folder, name))
         cues = cues_for(self.cues, name)
-        repeated = repeated_outcomes(evidence, self.splits, self.sizes, self.seed)
-        frame = pd.concat([main_outcomes(evidence, cues), *repeated], ignore_index=True)
+        frames = [main_outcomes(evidence, cues)]
+        frames += repeated_outcomes(evidence, self.splits, self.sizes, self.seed)
+        if evidence.scores.task == "solutions":
+            frames += best_of_n_outcomes(evidence, self.seed)
+        frame = pd.concat(frames, ignore_index=True)
         if "subset" in cues:
             subsets = dict(zip(evidence.scores.id, cues["subset"], strict=True))
             frame["subset"] = frame.id.map(subsets)

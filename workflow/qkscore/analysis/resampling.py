@@ -20,7 +20,7 @@ def another_split(scores: Scores, seed: int, number: int) -> np.ndarray:
     _, first, member = np.unique(scores.group, return_index=True, return_inverse=True)
     answers = scores.mixed if scores.task == "solutions" else scores.label.argmax(axis=1)
     stratum = pd.crosstab(member, answers).to_numpy().argmax(axis=1)
-    calibrates, rng = scores.split[first] == "calibration", _generator("split", seed, number)
+    calibrates, rng = scores.split[first] == "calibration", generator("split", seed, number)
     for kind in np.unique(stratum):
         calibrates[stratum == kind] = rng.permutation(calibrates[stratum == kind])
     return np.asarray(calibrates[member])
@@ -28,7 +28,7 @@ def another_split(scores: Scores, seed: int, number: int) -> np.ndarray:
 
 def smaller_calibrations(evidence: Evidence, seed: int) -> Iterator[np.ndarray]:
     """Half of the calibration groups, half of those, and so on."""
-    groups = _generator("size", seed).permutation(np.unique(evidence.group))
+    groups = generator("size", seed).permutation(np.unique(evidence.group))
     while len(groups := groups[: len(groups) // 2]) >= FEWEST_GROUPS:
         yield np.isin(evidence.scores.group, groups)
 
@@ -53,5 +53,5 @@ def shuffled_best(evidence: Evidence) -> np.ndarray:
     return np.asarray(right.max(axis=1) / len(label), float)
 
 
-def _generator(*purpose: object) -> np.random.Generator:
+def generator(*purpose: object) -> np.random.Generator:
     return np.random.default_rng(seeded(*purpose).getrandbits(64))

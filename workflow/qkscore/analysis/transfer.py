@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from qkscore.analysis.calibration import by_head, head_name
+from qkscore.analysis.calibration import head_name
 from qkscore.analysis.evidence import Evidence
-from qkscore.analysis.logistic import Linear
-from qkscore.analysis.methods import HEADS, METHODS, available, mean_by_place, of_kind
+from qkscore.analysis.methods import METHODS, OF_QK_ALONE, available, mean_by_place
 from qkscore.analysis.metrics import hits
 from qkscore.analysis.outcomes import outcome_rows
+from qkscore.analysis.rules import Rule
 from qkscore.errors import QKScoreError
 from qkscore.scores import Scores
 
@@ -21,15 +21,15 @@ from qkscore.scores import Scores
 class Rules:
     """All that is needed of the source, whose scores can then be let go."""
 
-    linear: dict[str, Linear]
+    rules: dict[str, Rule]
     seen: np.ndarray  # the groups that they were fitted on
     heads: str
 
     @classmethod
     def of(cls, source: Evidence, names: Iterable[str] = ()) -> Self:
-        usable = [name for name in names or of_kind(HEADS) if name in available(source)]
-        linear = {name: source.fitted(METHODS[name].fit).as_linear().linear for name in usable}
-        return cls(linear, source.group, _heads_of(source.scores))
+        usable = [name for name in names or OF_QK_ALONE if name in available(source)]
+        rules = {name: source.fitted(METHODS[name].fit).rule for name in usable}
+        return cls(rules, source.group, _heads_of(source.scores))
 
     def outcomes(self, target: Scores, source_name: str) -> Iterator[pd.DataFrame]:
         """On the target's evaluation items, less any that the rules have seen."""
@@ -39,9 +39,9 @@ class Rules:
                 "so no head can be carried over"
             )
         rows = (target.split == "evaluation") & ~np.isin(target.group, self.seen)
-        for name, linear in self.linear.items():
-            right = hits(_carried(linear, target), target.label)[rows]
-            head = head_name(int(linear.features[0]), target) if METHODS[name].one_head else None
+        for name, rule in self.rules.items():
+            right = hits(_carried(rule, target), target.label)[rows]
+            head = head_name(rule.only_feature, target) if METHODS[name].one_head else None
             frame = outcome_rows(target, rows, right, method=name, head=head, source=source_name)
             yield frame.assign(trial="transfer", repeat=0)
 
@@ -61,11 +61,11 @@ def rules_for(
     return Rules.of(Evidence.of(source, calibration=usable), names)
 
 
-def _carried(linear: Linear, target: Scores) -> np.ndarray:
+def _carried(rule: Rule, target: Scores) -> np.ndarray:
     """Offsets fit one number of options. For another, each place is centred, without labels."""
-    if len(linear.offsets) in (0, target.label.shape[1]):
-        return linear(by_head(target))
-    values = replace(linear, offsets=np.empty(0))(by_head(target))
+    if len(rule.offsets) in (0, target.label.shape[1]):
+        return rule(target)
+    values = replace(rule, offsets=np.empty(0))(target)
     values -= np.nanmean(values, axis=1, keepdims=True)
     rows = target.split == "calibration"
     return np.asarray(values - mean_by_place(values[rows], target.present[rows]))

@@ -47,6 +47,16 @@ def grade(
     ]
 
 
+def with_votes(problems: Sequence[SolutionsItem]) -> list[SolutionsItem]:
+    """Find each solution's final answer and its vote, which need no reference and no label."""
+    read = [[_with_final(s, regrade=False) for s in problem.solutions] for problem in problems]
+    answers = Answers([s.final for own in read for s in own if s.final], TIMEOUT_S, None)
+    return [
+        replace(problem, solutions=_with_votes(solutions, answers))
+        for problem, solutions in zip(problems, read, strict=True)
+    ]
+
+
 def _with_finals(problem: SolutionsItem, regrade: bool) -> SolutionsItem:
     solutions = tuple(_with_final(solution, regrade) for solution in problem.solutions)
     if not solutions:

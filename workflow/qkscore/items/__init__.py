@@ -1,5 +1,6 @@
 """The items of the three tasks. Each has candidates, of which labels say which are right."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -85,6 +86,10 @@ class ChoiceItem(Item):
         return LETTERS[: len(self.options)]
 
     @property
+    def option_lines(self) -> list[str]:
+        return [re.sub(r"\s*\n\s*", " ", option) for option in self.options]
+
+    @property
     def premise(self) -> str:
         return self.context or self.question
 
@@ -105,6 +110,12 @@ class Solution:
     final: str | None = None  # the answer that the text ends on
     vote: int | None = None  # the first solution of the problem with an equivalent answer
     labelled: str | None = None  # how `correct` was decided, unless it came with the file
+    rewards: dict[str, float] | None = field(default=None, hash=False)  # that came with it, by name
+
+    @property
+    def is_read(self) -> bool:
+        """Whether its final answer has been looked for."""
+        return self.vote is not None or self.status not in (None, "answered")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -18,6 +18,7 @@ from qkscore.items import (
     SolutionsItem,
     Status,
 )
+from qkscore.items.rewards import check_rewards, given_rewards, rewards_of, shared_out
 from qkscore.items.rows import column_name, read_rows
 from qkscore.items.values import AnswerFormat, is_letter, option_letter, sequence, text, truth
 from qkscore.tasks import TASKS
@@ -76,6 +77,8 @@ def read_items(
     if not items:
         raise QKScoreError(f"{label}: no items")
     items = _with_splits(items)
+    if task == "solutions":
+        check_rewards(items)
     return _with_letters(items, answer_format) if task == "choice" else items
 
 
@@ -184,23 +187,25 @@ def _solutions(row: Row, **common: Any) -> SolutionsItem:
     problem = _required(row, "problem")
     if row.get("solutions") not in (None, ""):
         given = sequence(row["solutions"], "solutions")
+        beside = shared_out(row, len(given))
     elif solution := text(row.get("solution"), "solution"):
         given = [{"text": solution, "correct": row.get("correct")}]
+        beside = [given_rewards(row)]
     else:
-        given = []
+        given = beside = []
     if len(given) > MAX_SOLUTIONS:
         raise QKScoreError(f"{len(given)} solutions; the limit is {MAX_SOLUTIONS}")
     solutions = []
     for number, entry in enumerate(given):
         with located(f"solution {number}"):
-            solutions.append(
-                _solution(_fields(entry if isinstance(entry, Mapping) else {"text": entry}, {}))
-            )
+            fields = _fields(entry if isinstance(entry, Mapping) else {"text": entry}, {})
+            solutions.append(_solution(fields, beside[number]))
     answer = text(row.get("answer"), "answer")
     return SolutionsItem(problem=problem, answer=answer, solutions=tuple(solutions), **common)
 
 
-def _solution(row: Row) -> Solution:
+def _solution(row: Row, beside: Row) -> Solution:
+    """`beside` has the rewards that stand in the problem's own row."""
     vote = row.get("vote")
     return Solution(
         text=_required(row, "text"),
@@ -209,6 +214,7 @@ def _solution(row: Row) -> Solution:
         final=text(row.get("final"), "final"),
         vote=vote if isinstance(vote, int) and 0 <= vote < MAX_SOLUTIONS else None,
         labelled=text(row.get("labelled"), "labelled"),
+        rewards=rewards_of(given_rewards(row), beside),
     )
 
 

@@ -10,12 +10,14 @@ from typing import Any, Literal
 from qkscore.errors import QKScoreError
 
 MAX_CHARACTERS = 500_000
+LARGEST_NUMBER = 1e15  # whose square float32 still holds
 
 AnswerFormat = Literal["letter", "text", "index0", "index1"]
 
 _TRUTHS = dict.fromkeys(("true", "yes", "t", "y", "1", "1.0"), True)
 _TRUTHS |= dict.fromkeys(("false", "no", "f", "n", "0", "0.0"), False)
 _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -39,6 +41,14 @@ def truth(value: Any, name: str) -> bool | None:
     if word.casefold() not in _TRUTHS:
         raise QKScoreError(f"{name!r} is {word!r}; write true or false")
     return _TRUTHS[word.casefold()]
+
+
+def number(value: Any, name: str) -> float | None:
+    if (word := text(value, name)) is None:
+        return None
+    if not _NUMBER.fullmatch(word) or abs(float(word)) > LARGEST_NUMBER:
+        raise QKScoreError(f"{name!r} is {word[:40]!r}; write a finite number, such as -0.25")
+    return float(word)
 
 
 def sequence(value: Any, name: str) -> list[Any]:

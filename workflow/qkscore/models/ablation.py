@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from qkscore.models.extraction import Extractor, ItemSet
+from qkscore.models.cache import recall_heads
+from qkscore.models.extraction import Extractor, ItemSet, distinct_tokens
 from qkscore.models.forward import ForwardPass
 from qkscore.models.heads import Head
 from qkscore.models.loading import Model
+from qkscore.models.reading import Wanted
 from qkscore.scores import Scores
 
 
@@ -18,5 +20,8 @@ def ablate(
     store: Path | None = None,
 ) -> list[Scores]:
     """Log-probabilities under each condition, from one load of the model."""
-    passes = [ForwardPass(model, budget, silenced=heads) for heads in conditions]
-    return [Extractor(forward, store, passes=len(passes))([items])[0] for forward in passes]
+    tokens = len(conditions) * distinct_tokens(model, items)
+    recall_heads(model, store)
+    wanted = (Wanted(("logprob",), silenced=tuple(sorted(heads))) for heads in conditions)
+    passes = (Extractor(ForwardPass(model, one, budget), store) for one in wanted)
+    return [extractor([items], tokens=tokens)[0] for extractor in passes]

@@ -27,35 +27,33 @@ def key_of(readings: Sequence[Reading]) -> str:
     """Of an item's candidates: their tokens and read positions."""
     hashed = hashlib.sha256()
     for tokens, *positions in readings:
-        hashed.update(struct.pack("<4i", len(tokens), *positions) + tokens.astype("<i4").tobytes())
+        hashed.update(struct.pack("<6i", len(tokens), *positions) + tokens.astype("<i4").tobytes())
     return hashed.hexdigest()[:32]
 
 
 class ScoreCache:
-    """Candidates × values, by `key_of`. Nothing is kept of a model that is not `storable`."""
+    """Candidates' records, by `key_of`. Nothing is kept of a model that is not `storable`."""
 
     def __init__(self, forward: ForwardPass, root: Path | None) -> None:
-        self._store: Store | None = None
         model = forward.model
-        if model.storable:
-            _recall_heads(model, root)
-            # Of the survey, only what it found counts, so another architecture changes nothing.
-            layers = model.heads.layers
-            context = [model.identity, arithmetic(), layers, forward.wanted]
-            self._store = Store("scores", context, root)
-        self.heads = model.heads
+        self._type = forward.wanted.record_type(model.heads)
+        # Of the survey, only what it found counts, so another architecture changes nothing.
+        context = [model.identity, arithmetic(), model.heads.layers, forward.wanted]
+        self._store = Store("scores", context, root) if model.storable else None
 
-    def get(self, key: str, candidates: int) -> np.ndarray | None:
+    def get(self, key: str) -> np.ndarray | None:
         stored = self._store.get(key) if self._store else None
-        return None if stored is None else np.frombuffer(stored, "<f4").reshape(candidates, -1)
+        return None if stored is None else np.frombuffer(stored, self._type)
 
     def put(self, batch: Mapping[str, np.ndarray]) -> None:
         if self._store:
-            self._store.put({key: value.astype("<f4").tobytes() for key, value in batch.items()})
+            self._store.put({key: records.tobytes() for key, records in batch.items()})
 
 
-def _recall_heads(model: Model, root: Path | None) -> None:
+def recall_heads(model: Model, root: Path | None) -> None:
     """Take the model's survey from the store, so that finished work needs no weights."""
+    if not model.storable or "heads" in vars(model):
+        return
     method = [fingerprint("models.survey", within="models"), NAMES]
     store, key = Store("surveys", method, root), digest(model.identity, model.tap)
     if stored := store.get(key):

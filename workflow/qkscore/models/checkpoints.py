@@ -115,7 +115,7 @@ class _Base(NamedTuple):
 
 def _base_of(folder: Path) -> _Base | None:
     """The model that an adapter was trained on, unless its weights lie beside the adapter."""
-    if not (folder / _ADAPTER).is_file() or any(folder.glob("model*.safetensors*")):
+    if not (folder / _ADAPTER).is_file() or _holds_weights(folder):
         return None
     config = read_json(folder / _ADAPTER)
     name = config.get("base_model_name_or_path") if isinstance(config, dict) else None
@@ -130,6 +130,12 @@ def _base_of(folder: Path) -> _Base | None:
             "write the whole path there"
         )
     return _Base(found[0] if found else name, config.get("revision"))
+
+
+def _holds_weights(folder: Path) -> bool:
+    """An index counts even where its shards are missing, which loading then reports."""
+    names = {*_weight_names(folder), "model.safetensors.index.json"}
+    return any((folder / name).exists() for name in names)
 
 
 def _folder_of(model: str, revision: str) -> Path:

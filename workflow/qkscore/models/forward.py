@@ -1,47 +1,31 @@
 """Reading candidates by the fastest pass that has agreed with the model's own."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import torch
 
 from qkscore.errors import OUT_OF_MEMORY, QKScoreError
-from qkscore.models.heads import Head
+from qkscore.models.choosing import everything
 from qkscore.models.loading import Model
 from qkscore.models.packed import read_packed
 from qkscore.models.plain import gathered, read_plain
-from qkscore.models.reading import Reading
-from qkscore.models.recording import Pending, Wanted
+from qkscore.models.reading import Reading, Wanted
+from qkscore.models.recording import Pending
 from qkscore.models.selfcheck import gap
+from qkscore.models.signals import STATISTICS
+from qkscore.signals import ALWAYS
 
 SMALLEST_BUDGET = 16
 Read = Callable[[Wanted, Sequence[Reading], int], Pending]
 
 
 class ForwardPass:
-    """Reads every head's score and every answer's log-probability.
+    """Unless a signal needs the logits, the pass ends after the last layer that is read."""
 
-    With `layers`, the pass ends after that many attention layers, and gives no log-probabilities.
-    With `silenced`, even if empty, it gives only those, with these heads' outputs zeroed.
-    """
-
-    def __init__(
-        self,
-        model: Model,
-        budget: int | None = None,
-        *,
-        layers: int | None = None,
-        silenced: Sequence[Head] | None = None,
-    ) -> None:
-        self.model, self.budget = model, budget or model.default_budget
-        self._layers, self._silenced = layers, silenced
-
-    @cached_property
-    def wanted(self) -> Wanted:
-        if self._silenced is not None:
-            return Wanted(0, silenced=tuple(sorted(self._silenced)))
-        return Wanted(self._layers or len(self.model.heads.layers), logprob=self._layers is None)
+    def __init__(self, model: Model, wanted: Wanted, budget: int | None = None) -> None:
+        self.model, self.wanted, self.budget = model, wanted, budget or model.default_budget
 
     def start(self, readings: Sequence[Reading], fuse: bool = False) -> Pending:
         """Give the device its work. A GPU does it while the caller prepares the next."""
@@ -64,17 +48,30 @@ class ForwardPass:
         network, check = self.model.network, self.model.self_check
         packed = partial(read_packed, network)
         compiled = partial(read_packed, network, fuse=True)
-        if not check.passes("the packed pass", partial(self._gap, packed), network.heads.obstacle):
+        every = everything(network.heads)
+        trial = partial(self._gap, packed, every)
+        if not check.passes("the packed pass", trial, network.heads.obstacle):
             return self.plain()
-        if self._silenced and not check.passes("packed ablation", partial(self._gap, packed, True)):
+        firsts = tuple((layer, 0) for layer in range(every.layers))
+        trial = partial(self._gap, packed, Wanted(ALWAYS, every.layers, silenced=firsts))
+        if self.wanted.silenced and not check.passes("packed ablation", trial):
             return self.plain()
-        if fuse and check.passes("the compiled pass", partial(self._gap, compiled)):
+        # Statistics of the logits are compiled too, which only a job that has them should pay for.
+        if STATISTICS.keys() & self.wanted.signals:
+            path, signals = "the compiled pass with token statistics", every.signals
+        else:
+            path, signals = (
+                "the compiled pass",
+                tuple(s for s in every.signals if s not in STATISTICS),
+            )
+        if fuse and check.passes(path, partial(self._gap, compiled, every, signals)):
             return compiled
         return packed
 
     def plain(self) -> Read:
         batched = partial(read_plain, self.model.network)
-        if self.model.self_check.passes("padded batches", partial(self._gap, batched, room=2)):
+        trial = partial(self._gap, batched, Wanted(ALWAYS, len(self.model.heads.layers)), room=2)
+        if self.model.self_check.passes("padded batches", trial):
             return batched
         return lambda wanted, readings, _: batched(wanted, readings, 1)
 
@@ -88,23 +85,26 @@ class ForwardPass:
             self.budget //= 2
             torch.cuda.empty_cache()
 
-    def _gap(self, read: Read, ablate: bool = False, room: float = 0.75) -> float:
+    def _gap(
+        self, read: Read, wanted: Wanted, signals: tuple[str, ...] = (), room: float = 0.75
+    ) -> float:
         """How far `read` is from one plain pass for each branch of a small tree.
 
-        The budget is `room` times the tree. The default has keys carried from one row to the next.
+        It reads `signals`, or all that are wanted. The budget is `room` times the tree, and the
+        default has keys carried from one row to the next.
         """
-        heads, readings = self.model.heads, _small_tree(self.model.sample)
-        firsts = tuple((layer, 0) for layer in range(len(heads.layers)))
-        wanted = Wanted(len(heads.layers), silenced=firsts if ablate else ())
-        ours = read(wanted, readings, int(room * len(self.model.sample)))()
-        theirs = read_plain(self.model.network, wanted, readings, 1)()
+        model, asked = self.model, wanted._replace(signals=signals or wanted.signals)
+        readings, references = _small_tree(model.sample), model.self_check.references
+        ours = read(asked, readings, int(room * len(model.sample)))()
+        if wanted not in references:
+            references[wanted] = read_plain(model.network, wanted, readings, 1)()
+        pairs = ((ours[name], references[wanted][name]) for name in asked.signals)
+        return float(np.max([gap(*map(_by_layer, pair)) for pair in pairs]))
 
-        def by_layer(values: np.ndarray) -> np.ndarray:
-            scores = values[:, :-1].reshape(len(values), len(heads.layers), -1)
-            return scores.swapaxes(0, 1).reshape(len(heads.layers), -1)
 
-        gaps = gap(by_layer(ours), by_layer(theirs)), gap(ours[:, -1], theirs[:, -1])
-        return float(np.max(gaps))
+def _by_layer(values: np.ndarray) -> np.ndarray:
+    layered = np.atleast_2d(values.T).T.astype(np.float32).swapaxes(0, 1)
+    return layered.reshape(len(layered), -1)
 
 
 def _small_tree(tokens: np.ndarray) -> list[Reading]:
@@ -112,7 +112,7 @@ def _small_tree(tokens: np.ndarray) -> list[Reading]:
     stem, long, fork, left, right = np.split(tokens, len(tokens) * np.array([2, 7, 9, 11]) // 12)
     branches = [stem, long], [stem, fork, left], [stem, fork, right]
     return [
-        Reading(branch, key=query // 2, query=query, answer=query)
+        Reading(branch, key=query // 2, query=query, answer=query, first=len(stem), last=query)
         for branch in map(np.concatenate, branches)
         for query in range(len(branch) - 2, len(stem), -len(stem) // 4)
     ]

@@ -34,6 +34,7 @@ class Layer(NamedTuple):
 
     number: int  # the model's own
     block: str
+    attention: str | None  # the module that returns the weights of eager attention
     query: tuple[Tap, ...]  # parts of the width
     key: tuple[Tap, ...]  # none where the keys are another layer's
     keys_of: int  # the number of the layer that computes its keys
@@ -54,11 +55,16 @@ class Heads:
     layers: tuple[Layer, ...]
     count: int
     vocabulary: int
+    state_width: int  # of the one residual stream; zero if layers pass on anything else
     decoder: str  # the module that gives the last hidden states
     needs_eager: bool  # its attention takes something that PyTorch's fused kernels would drop
     obstacle: str | None  # why the model cannot read a prefix tree
     packed_up_to: int | None  # the longest sequence that it can read so
     rope_switch: int | None  # the length past which LongRoPE changes a whole batch's frequencies
+
+    @property
+    def gives_weights(self) -> bool:
+        return all(layer.attention for layer in self.layers)
 
     def row_length(self, budget: int) -> int:
         return min(budget, self.packed_up_to or budget)

@@ -43,9 +43,9 @@ class Network:
         positions = upload(tree.positions[start:stop], self.device)
         return self.hidden_states(tokens, positions, attender)
 
-    def plain_hidden_states(self, tokens: Tensor) -> Tensor | None:
+    def plain_hidden_states(self, tokens: Tensor, eager: bool = False) -> Tensor | None:
         """Run a batch with the model's own attention. Rows are laid end to end in the result."""
-        self._use(self._plain_attention)
+        self._use("eager" if eager else self._plain_attention)
         return self._decode(input_ids=tokens)
 
     def generate(self, settings: Any, **options: Any) -> None:

@@ -18,6 +18,7 @@ from qkscore.models.halves import use_attention
 
 IMPLEMENTATION = "qkscore_observation"
 TOKENS = 11
+WEIGHTS = torch.empty(0)  # stands for a layer's attention weights, to see if they are passed on
 
 
 class Mask(NamedTuple):
@@ -78,6 +79,11 @@ def observe(
     return Observation(calls, inputs, outputs, output.logits)
 
 
+def states_in(output: Any) -> Any:
+    """Of what a layer returns."""
+    return output[0] if isinstance(output, tuple | list) else output
+
+
 def _attend(
     module: nn.Module,
     query: Tensor,
@@ -85,10 +91,10 @@ def _attend(
     value: Tensor,
     attention_mask: Any,
     **options: Any,
-) -> tuple[Tensor, None]:
+) -> tuple[Tensor, Tensor]:
     query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
     _calls.get().append(Call(module, query, key, value, _read_mask(attention_mask), options))
-    return blank_output(query, key, value).zero_()[None], None
+    return blank_output(query, key, value).zero_()[None], WEIGHTS
 
 
 def _write_mask(

@@ -13,8 +13,9 @@ from qkscore.models.attention import Softmax
 from qkscore.models.fusion import fused
 from qkscore.models.network import Network
 from qkscore.models.packing import Tree, row_bounds
-from qkscore.models.reading import Reading
-from qkscore.models.recording import Pending, Recording, Wanted
+from qkscore.models.reading import Reading, Wanted
+from qkscore.models.recording import Pending, Recording
+from qkscore.models.signals.base import Pass
 from qkscore.models.transfer import upload
 from qkscore.models.tree_attention import TreeAttender
 
@@ -23,9 +24,9 @@ from qkscore.models.tree_attention import TreeAttender
 def read_packed(
     network: Network, wanted: Wanted, readings: Sequence[Reading], budget: int, fuse: bool = False
 ) -> Pending:
-    tree = Tree.of([reading.inputs(wanted.layers > 0) for reading in readings])
-    recording = Recording(network, wanted, list(zip(readings, tree.paths, strict=True)), fuse)
-    attender = TreeAttender(tree)
+    tree = Tree.of([reading.inputs(wanted.inside) for reading in readings])
+    attender, paths = TreeAttender(tree), list(zip(readings, tree.paths, strict=True))
+    recording = Recording(Pass(network, wanted, paths, attender), fuse)
 
     def silencing(softmax: Softmax, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         output = attender(softmax, query, key, value)
@@ -40,7 +41,7 @@ def read_packed(
             if fuse:
                 shortcuts.enter_context(fused(network.blocks))
             if feed_forward := getattr(network.blocks[-1], "mlp", None):
-                rows = recording.answers.rows_in(start, stop)
+                rows = recording.last_outputs(start, stop)
                 shortcuts.enter_context(_only_for(feed_forward, rows))
             recording.read_row(start, stop, partial(network.read_row, tree, start, stop, silencing))
     return recording.pending()

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from qkscore.errors import QKScoreError
 from qkscore.models.network import Network
 from qkscore.models.packing import length_batches
-from qkscore.models.reading import Reading
-from qkscore.models.recording import Pending, Recording, Wanted
+from qkscore.models.reading import Reading, Wanted
+from qkscore.models.recording import Pending, Recording
+from qkscore.models.signals.base import Pass
 from qkscore.models.transfer import upload
 
 
@@ -21,7 +22,7 @@ def read_plain(
     network: Network, wanted: Wanted, readings: Sequence[Reading], budget: int
 ) -> Pending:
     """Padding is on the right, where no token of a causal model sees it."""
-    inputs = [reading.inputs(wanted.layers > 0) for reading in readings]
+    inputs = [reading.inputs(wanted.inside) for reading in readings]
     readers: dict[bytes, list[int]] = {}
     for index, tokens in enumerate(inputs):
         readers.setdefault(tokens.tobytes(), []).append(index)
@@ -35,11 +36,11 @@ def read_plain(
             padded[row] = np.resize(inputs[run[0]], length)
             indices += run
             paths += [(readings[index], row * length + np.arange(length)) for index in run]
-        recording = Recording(network, wanted, paths)
+        recording = Recording(Pass(network, wanted, paths))
         with ExitStack() as hooks:
             _silence(network, wanted, hooks)
-            forward = partial(network.plain_hidden_states, upload(padded, network.device))
-            recording.read_row(0, padded.size, forward)
+            given = upload(padded, network.device), "attention" in wanted.signals
+            recording.read_row(0, padded.size, partial(network.plain_hidden_states, *given))
         parts.append((indices, recording.pending()))
     return gathered(parts)
 

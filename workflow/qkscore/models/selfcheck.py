@@ -1,7 +1,7 @@
 """A fast path is used only once it has agreed with the model's own plain pass, on this device."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -15,6 +15,7 @@ class SelfCheck:
     def __init__(self, model: str, dtype: str) -> None:
         self._model, self._tolerance = model, TOLERANCE[dtype]
         self.faults: dict[str, str | None] = {}  # of each path that was tried
+        self.references: dict[Hashable, np.ndarray] = {}  # plain results, which paths share
         self.quiet = False
 
     def passes(self, path: str, trial: Callable[[], float], obstacle: str | None = None) -> bool:

@@ -12,7 +12,7 @@ from qkscore.errors import QKScoreError
 from qkscore.models.halves import logits_of
 from qkscore.models.heads import Heads, Layer, Tap
 from qkscore.models.layouts import NAMES, Layout
-from qkscore.models.observation import Call, observe
+from qkscore.models.observation import WEIGHTS, Call, observe, states_in
 
 # Arguments of the attention function that we honour, or that say nothing about its result.
 UNDERSTOOD = {"scaling", "softcap", "s_aux", "sliding_window", "is_causal", "dropout"}
@@ -45,6 +45,7 @@ class Survey:
             layers=layers,
             count=self._calls[0].query.shape[1],
             vocabulary=self._seen.logits.shape[-1],
+            state_width=self._state_width(layers),
             decoder=self._decoder(layers[0].block),
             needs_eager=bool(unknown) or any(layer.softcap or layer.sinks for layer in layers),
             obstacle=self._obstacle(unknown),
@@ -81,6 +82,7 @@ class Survey:
             yield Layer(
                 number=_number(self._block(call)),
                 block=self._block(call),
+                attention=self._weighing(call),
                 query=query,
                 key=key,
                 keys_of=_number(self._block(source)),
@@ -125,6 +127,18 @@ class Survey:
             if (vectors - vectors[0]).norm() > SAME * vectors.norm():
                 return "it ignores the positions that it is given"
         return None
+
+    def _weighing(self, call: Call) -> str | None:
+        name = self._names[call.module]
+        output = self._seen.outputs.get(name)
+        passed_on = isinstance(output, tuple) and len(output) > 1 and output[1] is WEIGHTS
+        return name if passed_on else None
+
+    def _state_width(self, layers: Sequence[Layer]) -> int:
+        states = (states_in(self._seen.outputs.get(layer.block)) for layer in layers)
+        shapes: set[tuple[int, ...]] = {getattr(one, "shape", ()) for one in states}
+        shape, *others = shapes
+        return int(shape[-1]) if shape[:-1] == (1, len(self._tokens)) and not others else 0
 
     def _block(self, call: Call) -> str:
         """The entry of the list of layers that holds this attention module."""

@@ -20,6 +20,7 @@ from qkscore.errors import QKScoreError
 from qkscore.files import read_json
 from qkscore.models import thinking
 from qkscore.models.reading import Reading
+from qkscore.prompts import Passage
 
 _PLACEHOLDER = "\ue000"
 _ROUND_TRIP = "Who are you?\nAnswer: A, or 12."
@@ -41,13 +42,19 @@ class Encoded(NamedTuple):
             raise QKScoreError("the tokenizer drops the character at a read position")
         return index
 
-    def reading(self, key: int, query: int, answer: int) -> Reading:
+    def reading(self, passage: Passage) -> Reading:
         """Positions from character offsets. An end token that the tokenizer appends is dropped."""
-        own = self._own()
-        first = bisect_right(own, answer, key=lambda token: self._span(token)[1])
-        if first in (0, len(own)):
+        text = self._own()
+        answer, first = (
+            bisect_right(text, start, key=lambda token: self._span(token)[1])
+            for start in (passage.answer, passage.first)
+        )
+        if answer in (0, len(text)):
             raise QKScoreError("the answer has no tokens, or none before it")
-        return Reading(self.tokens[: len(own)], self.last_over(key), self.last_over(query), first)
+        key, query, last = map(self.last_over, (passage.key, passage.query, passage.last))
+        # One character is read at its last token. The text's first token is drawn from no logits.
+        first = max(1, last if passage.first == passage.last else first)
+        return Reading(self.tokens[: len(text)], key, query, answer, first, max(first, last))
 
     def open_ended(self) -> np.ndarray:
         """Without an end token that the tokenizer appends, so that a model can write on."""

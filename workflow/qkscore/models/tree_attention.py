@@ -6,7 +6,8 @@ the tree and not the length of the row. Keys and values of the ancestors that th
 are carried over to it.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -38,24 +39,39 @@ class _Blocks(NamedTuple):
     mask: Tensor
 
 
+Watcher = Callable[[Softmax, Tensor, Tensor], None]
+
+
 class TreeAttender:
     """Serves the rows of one tree, in order."""
 
     def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+        self.tree = tree
         self._carried: dict[int, tuple[Tensor, Tensor]] = {}  # keys and values, by layer
+        self._watchers: list[Watcher] = []
 
     def begin_row(self, start: int, stop: int) -> None:
-        nodes = np.concatenate([self._tree.ancestors(start), np.arange(start, stop)])
-        self._ends, self._positions = self._tree.ends[nodes], self._tree.positions[nodes]
-        self._nodes, self._first = nodes, len(nodes) - (stop - start)
+        nodes = np.concatenate([self.tree.ancestors(start), np.arange(start, stop)])
+        self._ends, self._positions = self.tree.ends[nodes], self.tree.positions[nodes]
+        self.nodes, self._first = nodes, len(nodes) - (stop - start)
         self._kept = np.flatnonzero(self._ends > stop)
         self._kept_on = cache(partial(upload, self._kept))
         self._plans: dict[Hashable, list[_Blocks]] = {}
 
+    @contextmanager
+    def watched_by(self, watcher: Watcher) -> Iterator[None]:
+        """Show it each layer's rotated queries of the row, and its keys of all `nodes`."""
+        self._watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self._watchers.remove(watcher)
+
     def __call__(self, softmax: Softmax, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
         if earlier := self._carried.pop(softmax.layer, None):
             key, value = torch.cat([earlier[0], key]), torch.cat([earlier[1], value])
+        for watcher in self._watchers:
+            watcher(softmax, query, key)
         if len(self._kept):
             kept = self._kept_on(key.device)
             self._carried[softmax.layer] = key[kept], value[kept]
@@ -84,9 +100,9 @@ class TreeAttender:
         sizes = CPU_SIZES if like.is_cpu else GPU_SIZES
         size = sizes.deep if self._positions.mean() > DEEP else sizes.shallow
         run: list[tuple[range, np.ndarray]] = []
-        for first in range(self._first, len(self._nodes), size):
-            block = range(first, min(first + size, len(self._nodes)))
-            above = self._ends[:first] > self._nodes[first]
+        for first in range(self._first, len(self.nodes), size):
+            block = range(first, min(first + size, len(self.nodes)))
+            above = self._ends[:first] > self.nodes[first]
             if window is not None:
                 lowest = self._positions[first : block.stop].min()
                 above &= lowest - self._positions[:first] < window
@@ -107,10 +123,10 @@ class TreeAttender:
         # Padding is a node that has no descendants, and so is seen by none.
         padded = np.zeros((4, len(run), 1, -(-max(len(s) for _, s in run) // 16) * 16), np.int32)
         for row, (_, seen) in enumerate(run):
-            facts = seen, self._nodes[seen], self._ends[seen], self._positions[seen]
+            facts = seen, self.nodes[seen], self._ends[seen], self._positions[seen]
             padded[:, row, 0, : len(seen)] = facts
         index, node, end, position = upload(padded, like.device)
-        asking = np.array([self._nodes[start:stop], self._positions[start:stop]], np.int32)
+        asking = np.array([self.nodes[start:stop], self._positions[start:stop]], np.int32)
         query, query_position = upload(asking, like.device).view(2, len(run), -1, 1)
         visible = (node <= query) & (query < end)
         if window is not None:

@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple, TypeVar
 import typer
 
 from qkscore.errors import QKScoreError
+from qkscore.signals import AUTO, CHOICES, NONE
 from qkscore.tasks import SetName
 
 
@@ -32,6 +33,12 @@ ModelName = Annotated[str, typer.Option(help="A Hub id or a checkpoint folder.")
 Revision = Annotated[str | None, typer.Option(help="A branch, tag or commit.")]
 Dtype = Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")]
 Tap = Annotated[str, typer.Option(help="projection, or normed for after a q/k norm.")]
+Signals = Annotated[
+    list[str] | None,
+    typer.Option(
+        help=f"To read beside QK scores: {AUTO}, {NONE}, or some of {', '.join(CHOICES)}."
+    ),
+]
 GeneratorFile = Annotated[Path, typer.Option(help="A YAML file that says which model writes.")]
 StoreFolder = Annotated[Path | None, typer.Option(help="Where finished model work is kept.")]
 Budget = Annotated[int, typer.Option(min=0, help="Tokens to a forward pass; 0 chooses.")]

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 import typer
 
 from qkscore.files import check_outputs
-from qkscore.steps import Budget, Dtype, ModelName, Revision, StoreFolder, Tap, assignments
+from qkscore.signals import FOR_COMPARING
+from qkscore.steps import Budget, Dtype, ModelName, Revision, Signals, StoreFolder, Tap, assignments
 
 
 def run(
@@ -19,6 +20,7 @@ def run(
     columns: Annotated[list[str] | None, typer.Option(metavar="OURS=THEIRS")] = None,
     answer_format: Annotated[str | None, typer.Option(help="letter, text, index0, index1.")] = None,
     prompt: Annotated[str | None, typer.Option(help="A prompt's name, or a YAML file.")] = None,
+    signals: Signals = None,
     seed: int = 0,
     revision: Revision = None,
     dtype: Dtype = "auto",
@@ -41,6 +43,7 @@ def run(
         splits,
         by,
         mapping,
+        signals=signals or FOR_COMPARING,
         seed=seed,
         store=store,
         **reading,

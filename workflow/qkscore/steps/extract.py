@@ -5,6 +5,7 @@ import typer
 
 from qkscore.errors import QKScoreError
 from qkscore.files import check_outputs
+from qkscore.signals import AUTO, checked_signals
 from qkscore.steps import (
     SETS,
     Budget,
@@ -13,10 +14,11 @@ from qkscore.steps import (
     ModelName,
     Revision,
     ShardOption,
+    Signals,
     StoreFolder,
     Tap,
 )
-from qkscore.tasks import SetName
+from qkscore.tasks import VIEWS, SetName
 
 T = TypeVar("T")
 
@@ -29,6 +31,7 @@ def run(
     prompt: Annotated[
         list[str] | None, typer.Option(help="A prompt's name, or a YAML file.")
     ] = None,
+    signals: Signals = None,
     revision: Revision = None,
     dtype: Dtype = "auto",
     tap: Tap = "projection",
@@ -57,18 +60,22 @@ def run(
     check_outputs(out, items)
     tasks = _for_each(len(items), task, "--task")
     prompts = _for_each(len(items), prompt or [""], "--prompt")
+    chosen = checked_signals(signals or AUTO)
+    further = [() if name.view in VIEWS else chosen for name in sets] if sets else [chosen]
     posed = [
-        (read_items(path, kind), Prompt.load(kind, name))
-        for path, kind, name in zip(items, tasks, prompts, strict=True)
+        (read_items(path, kind), Prompt.load(kind, name), own)
+        for path, kind, name, own in zip(
+            items, tasks, prompts, _for_each(len(items), further, "--sets"), strict=True
+        )
     ]
     checkpoint = Checkpoint.resolve(model, revision, store)
     with claim_gpus(gpus):
-        from qkscore.models.extraction import Extractor, ItemSet
-        from qkscore.models.forward import ForwardPass
+        from qkscore.models.extraction import ItemSet
         from qkscore.models.loading import Model
+        from qkscore.models.scoring import Scorer
 
-        extractor = Extractor(ForwardPass(Model(checkpoint, dtype=dtype, tap=tap), budget), store)
-        results = extractor([ItemSet(*item_set) for item_set in posed], shard or (0, 1))
+        scorer = Scorer(Model(checkpoint, dtype=dtype, tap=tap), budget, store)
+        results = scorer([ItemSet(*item_set) for item_set in posed], shard or (0, 1))
     if not shard:
         for scores, path in zip(results, out, strict=True):
             scores.save(path)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from qkscore.analysis.calibration import load_labelled
+from qkscore.analysis.calibration import load_set
 from qkscore.analysis.frames import write_frame
 from qkscore.analysis.heads import head_accuracies
 from qkscore.files import write_json
@@ -13,9 +13,9 @@ def run(scores: Option[Path], sets: Sets, out: Option[Path], provenance: Option[
     """Measure every head on every set, and note where the scores came from."""
     frames, metas = [], {}
     for name in sets:
-        loaded = load_labelled(name.scores_in(scores))
+        loaded = load_set(scores, name)
         frames.append(head_accuracies(loaded).assign(setup=name.setup, variant=name.view))
-        metas[str(name)] = loaded.meta
+        metas[str(name)] = loaded.meta | {"signals": sorted(loaded.signal_names)}
         del loaded  # before the next is read
     write_frame(out, pd.concat(frames))
     write_json(provenance, metas)

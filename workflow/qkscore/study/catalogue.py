@@ -150,6 +150,7 @@ def _automatic(study: Study) -> Iterator[TableEntry]:
     with_another = [(model, name) for model, name in selected if readers.count(model) > 1]
     yield TableEntry(study, "selection_heads", with_another)
     yield TableEntry(study, "methods", study.pairs())
+    yield TableEntry(study, "best_of_n", selected)
     yield TableEntry(study, "audit", study.pairs())
     ablation = study.config.get("tables", {}).get("logic_ablation")
     with located("tables.logic_ablation"):

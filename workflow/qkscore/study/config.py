@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from qkscore.errors import QKScoreError, check_names, located, unknown
+from qkscore.signals import FOR_COMPARING, NONE, checked_signals
 from qkscore.study.entries import Dataset, ModelEntry
 from qkscore.study.resources import RESOURCE_KEYS
 from qkscore.tasks import TASKS, SetName, View
@@ -31,6 +32,11 @@ class Study:
         for name, entry in config["datasets"].items():
             with located(f"datasets.{name}"):
                 self.datasets[name] = Dataset(name, entry)
+        for name in self.datasets:
+            with located(
+                f"datasets.{name}" if "signals" in config["datasets"][name] else "signals"
+            ):
+                self.signals(name)
         self.models: dict[str, ModelEntry] = {}
         self._setups: dict[str, dict[str, list[str]]] = {}
         for model in map(ModelEntry, config["models"]):
@@ -69,6 +75,12 @@ class Study:
 
     def setups(self, model: str, dataset: str) -> list[str]:
         return self._setups[model].get(dataset, [])
+
+    def signals(self, dataset: str) -> list[str]:
+        chosen = self.datasets[dataset].entry.get(
+            "signals", self.config.get("signals", FOR_COMPARING)
+        )
+        return list(checked_signals(chosen)) or [NONE]
 
     def reasons(self, model: str, dataset: str) -> bool:
         options = self.datasets[dataset].entry.get("reasoning")

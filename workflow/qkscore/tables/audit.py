@@ -4,9 +4,9 @@ import pandas as pd
 
 from qkscore.analysis.audit import audit, with_verdicts
 from qkscore.analysis.frames import with_columns
-from qkscore.analysis.methods import METHODS
+from qkscore.analysis.methods import method_named
 from qkscore.tables import Result
-from qkscore.tables.grid import MISSING, cells, gain_interval, grids, percent, set_names
+from qkscore.tables.grid import MISSING, cells, grids, percent, set_names, with_gain
 from qkscore.tables.inputs import Inputs
 
 COLUMNS = {
@@ -17,33 +17,35 @@ COLUMNS = {
     "word_cue": ("Controls", "Words"),
     "named_cue": ("Controls", "Cue"),
     "options_only": ("Controls", "Options"),
-    "without_heads": ("Controls", "No heads"),
     "from_other_variant": ("Controls", "Other"),
+    "hidden": ("Other signals", "Hidden"),
+    "without_heads": ("Other signals", "No heads"),
+    "heads_add": ("Other signals", "Heads add"),
     "baseline": ("Strongest baseline", "Acc."),
 }
+ADDED = ["heads_add_low", "heads_add_high"]
 
 
 def make(inputs: Inputs) -> Result:
     frame = cells(with_columns(with_verdicts(inputs.cut(audit)), ["gain_low", "gain_high"]))
-    full = with_columns(frame, [*COLUMNS, "baseline_name", "gain"])
+    full = with_columns(frame, [*COLUMNS, "baseline_name", "gain", *ADDED])
     full = full.assign(name=set_names(full))
     parts = []
     for name, (kind, column) in COLUMNS.items():
         used = full[name].notna().groupby([full.model, full.method]).transform("any") | (
             name == "value"
         )
-        parts.append(full.assign(kind=kind, column=column, text=full[name].map(percent))[used])
+        part = full.assign(kind=kind, column=column, text=full[name].map(percent))
+        if name == "heads_add":
+            part = with_gain(part, name)
+        parts.append(part[used])
     rival = full.assign(kind="Strongest baseline")
-    headings = {name: entry.heading for name, entry in METHODS.items()}
+    headings = {name: method_named(name).heading for name in full.baseline_name.dropna()}
     parts += [
         rival.assign(
             column="Name", text=[headings.get(name, MISSING) for name in full.baseline_name]
         ),
-        rival.assign(
-            column="Gain",
-            text=[percent(value, signed=True) for value in full.gain],
-            aside=list(map(gain_interval, full.gain_low, full.gain_high)),
-        ),
+        with_gain(rival.assign(column="Gain")),
         full.assign(kind=" ", column="Verdict", text=full.verdict),
     ]
     rows = {"title": "Data", "name": ""}

@@ -5,9 +5,8 @@ import seaborn as sns
 
 from qkscore.analysis.cuts import SET, accuracies, compared, sets_in
 from qkscore.analysis.frames import with_columns
-from qkscore.analysis.methods import METHODS
 from qkscore.tables import Result
-from qkscore.tables.figures import lines, method_colours, panels, say_empty, shared_legend
+from qkscore.tables.figures import lines, method_colours, method_legend, panels, say_empty
 from qkscore.tables.grid import set_names
 from qkscore.tables.inputs import Inputs
 
@@ -17,20 +16,19 @@ def make(inputs: Inputs) -> Result:
     shown = frame.assign(
         name=set_names(frame),
         percent=100 * frame.value,
-        heading=frame.method.map({name: entry.heading for name, entry in METHODS.items()}),
     )
     parts = list(shown.groupby(["model", "title", "name"], sort=False))
     figure, axes = panels(len(parts), 3, 2.4, extra_width=0.7)
-    colours = method_colours(frame.method)
+    colours = method_colours(frame.method.dropna())
     for panel, (names, own) in zip(axes, parts, strict=True):
         if len(sizes := own.calibration_n.dropna().unique()) < 2:
             say_empty(panel, lines(*names), "too few calibration items to halve")
             continue
         sns.lineplot(
-            own,
+            own[own.method.isin(colours)],
             x="calibration_n",
             y="percent",
-            hue="heading",
+            hue="method",
             palette=colours,
             marker="o",
             markersize=4,
@@ -42,7 +40,7 @@ def make(inputs: Inputs) -> Result:
         )
         panel.set_xticks(sizes, [f"{size:.0f}" for size in sizes])
         panel.minorticks_off()
-    shared_legend(figure, colours if any(panel.axison for panel in axes) else {})
+    method_legend(figure, colours if any(panel.axison for panel in axes) else {})
     return Result(frame.dropna(subset="method"), figure=figure)
 
 

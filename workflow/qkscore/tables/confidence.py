@@ -5,21 +5,20 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from qkscore.analysis.confidence import confidence_measures
-from qkscore.analysis.methods import BASELINES, METHODS
+from qkscore.analysis.methods import method_named
 from qkscore.tables import Result
 from qkscore.tables.figures import (
     NOTHING_MIXED,
     lines,
     method_colours,
+    method_legend,
     panels,
     say_empty,
-    shared_legend,
 )
 from qkscore.tables.grid import grids
 from qkscore.tables.inputs import Inputs
 
 AXES = {"reliability": "Confidence (%)", "coverage": "Items answered (%)"}
-DRAWN = [name for name, entry in METHODS.items() if entry.audited or entry.kind == BASELINES]
 
 
 def make(inputs: Inputs) -> Result:
@@ -27,11 +26,11 @@ def make(inputs: Inputs) -> Result:
     varied = frame.groupby("dataset").variant.transform("nunique") > 1
     shown = frame.assign(
         name=frame.title + (", " + frame.variant).where(varied, ""),
-        heading=frame.method.map({name: entry.heading for name, entry in METHODS.items()}),
     )
     brier = shown[shown.measure == "brier"]
     brier = brier.assign(
-        kind=[METHODS[method].kind for method in brier.method],
+        kind=[method_named(name).kind for name in brier.method],
+        heading=[method_named(name).heading for name in brier.method],
         text=[f"{value:.3f}" for value in brier.value],
     )
     tables = grids(brier, {"name": "Data"}, ["kind", "heading"], ["task", "model"])
@@ -41,10 +40,10 @@ def make(inputs: Inputs) -> Result:
 def _figure(shown: pd.DataFrame) -> Figure:
     parts = list(shown.groupby(["model", "name"], sort=False))
     figure, axes = panels(2 * len(parts), 2, 2.5)
-    colours = method_colours(shown.method[shown.method.isin(DRAWN)])
+    colours = method_colours(shown.method.dropna())
     for (names, own), *row in zip(parts, axes[::2], axes[1::2], strict=True):
         for panel, (measure, label) in zip(row, AXES.items(), strict=True):
-            points = own[(own.measure == measure) & own.method.isin(DRAWN)]
+            points = own[(own.measure == measure) & own.method.isin(colours)]
             if measure == "reliability":  # ties can leave a bin with a few items, which say nothing
                 points = points[points.n >= points.n.max() / 20]
             if points.empty:
@@ -53,7 +52,7 @@ def _figure(shown: pd.DataFrame) -> Figure:
             sns.lineplot(
                 x=100 * points["at"],
                 y=100 * points.value,
-                hue=points.heading,
+                hue=points.method,
                 palette=colours,
                 marker="o",
                 markersize=4,
@@ -64,5 +63,5 @@ def _figure(shown: pd.DataFrame) -> Figure:
             if measure == "reliability":
                 panel.plot([0, 100], [0, 100], color="0.8", linewidth=0.6, zorder=0)
             panel.set(title=lines(*names), xlabel=label, ylabel="Accuracy (%)")
-    shared_legend(figure, colours)
+    method_legend(figure, colours)
     return figure

@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 import textwrap
+from collections.abc import Iterable
 from itertools import cycle
 
 import matplotlib
@@ -9,12 +10,26 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from qkscore.analysis.methods import METHODS
+from qkscore.analysis.methods import method_named
+from qkscore.analysis.rules import is_reward
 
 WIDTH = 7.0  # inches: two columns of a paper
 BLUE, ORANGE = "#0072B2", "#D55E00"
 FURTHER = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")
-PALETTE = ("black", "#999999", "#E69F00", "#CC79A7", BLUE, "#56B4E9", "#009E73", ORANGE, "#7B3294")
+# The methods that figures draw, beside rewards. Those that share a colour never share a task.
+COLOURS = {
+    "logprob": "#999999",
+    "debiased": "#CC79A7",
+    "self_certainty": "#CC79A7",
+    "cloze": "black",
+    "majority_vote": "black",
+    "hidden": "#E69F00",
+    "head": BLUE,
+    "ensemble": "#009E73",
+    "without_heads": "#7B3294",
+    "combined": ORANGE,
+}
+REWARD_COLOURS = ("#56B4E9", "#8C510A", "#B8B800")
 NOTHING_MIXED = "too few problems have both right and wrong solutions"
 
 matplotlib.rc("font", size=7.5)
@@ -34,16 +49,18 @@ def panels(
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
-def method_colours(methods: pd.Series) -> dict[str, str]:
-    """By heading, and the same for a method in every figure."""
-    colours = dict(zip(METHODS, cycle(PALETTE)))
-    return {METHODS[name].heading: colours[name] for name in METHODS if name in set(methods)}
+def method_colours(methods: Iterable[str]) -> dict[str, str]:
+    """Of those that are drawn. A method has the same colour in every figure."""
+    names = set(methods)
+    rewards = zip(sorted(filter(is_reward, names)), cycle(REWARD_COLOURS))
+    return {name: colour for name, colour in COLOURS.items() if name in names} | dict(rewards)
 
 
-def shared_legend(figure: Figure, colours: dict[str, str]) -> None:
-    handles = [Line2D([], [], color=colour, label=name) for name, colour in colours.items()]
+def method_legend(figure: Figure, colours: dict[str, str]) -> None:
+    headings = {method_named(name).heading: colour for name, colour in colours.items()}
+    handles = [Line2D([], [], color=colour, label=name) for name, colour in headings.items()]
     if handles:
-        figure.legend(handles=handles, loc="outside lower center", ncols=4)
+        figure.legend(handles=handles, loc="outside lower center", ncols=5)
 
 
 def lines(*parts: str) -> str:

@@ -33,6 +33,14 @@ def gain_interval(low: float, high: float) -> str:
     return f"[{percent(low)}, {percent(high)}]" if pd.notna(low) else ""
 
 
+def with_gain(frame: pd.DataFrame, name: str = "gain") -> pd.DataFrame:
+    """Show this column with its sign, and its interval."""
+    return frame.assign(
+        text=[percent(value, signed=True) for value in frame[name]],
+        aside=list(map(gain_interval, frame[f"{name}_low"], frame[f"{name}_high"])),
+    )
+
+
 def best(frame: pd.DataFrame, within: Sequence[str], among: Any = True) -> pd.Series:
     """Which rows have the highest value, as printed, of those that share the `within` columns."""
     shown = (100 * frame.value).round(1).where(pd.Series(among, frame.index))

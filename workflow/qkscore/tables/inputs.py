@@ -58,6 +58,14 @@ class Inputs:
         """For each model and dataset, what its scores files say of themselves."""
         return list(self._provenance())
 
+    @cached_property
+    def signals(self) -> dict[tuple[str, str], list[str]]:
+        """Those that the scores have, by the model's name and the dataset."""
+        return {
+            (self.models[model]["name"], dataset): next(iter(read_json(path).values()))["signals"]
+            for (model, dataset), path in self.files["provenance"].items()
+        }
+
     def _provenance(self) -> Iterator[dict[str, Any]]:
         revisions: dict[str, str] = {}
         for (model, dataset), path in self.files["provenance"].items():

@@ -4,25 +4,27 @@ import pandas as pd
 
 from qkscore.analysis.cuts import method_accuracies
 from qkscore.analysis.frames import with_columns
-from qkscore.analysis.methods import METHODS
+from qkscore.analysis.methods import METHODS, method_named
 from qkscore.tables import Result
 from qkscore.tables.grid import MISSING, best, cells, grids, percent, set_names
 from qkscore.tables.inputs import Inputs
 
-COLUMNS = {"chance": ("", "Chance")} | {name: (m.kind, m.heading) for name, m in METHODS.items()}
+PLACE = ["model", "dataset", "title", "task", "setup", "variant"]
 OPTIONAL = ["scope", "subset", "splits", "mean", "sd", "commonest_head", "commonest_head_splits"]
 
 
 def make(inputs: Inputs) -> Result:
-    frame = inputs.cut(method_accuracies)
+    frame = _with_unfilled(inputs.cut(method_accuracies), inputs)
     shown = with_columns(frame, OPTIONAL)
     shown = cells(shown.assign(value=shown["mean"].fillna(shown.value)))
     shown = shown.assign(
         name=set_names(shown),
         part=[_part(*row) for row in zip(shown.scope, shown.subset, strict=True)],
         aside=[f"± {percent(sd)}" if pd.notna(sd) else "" for sd in shown.sd],
-        kind=[COLUMNS[method][0] for method in shown.method],
-        column=[COLUMNS[method][1] for method in shown.method],
+        kind=["" if name == "chance" else method_named(name).kind for name in shown.method],
+        column=[
+            "Chance" if name == "chance" else method_named(name).heading for name in shown.method
+        ],
     )
     shown["bold"] = best(shown, ["model", "dataset", "setup", "variant", "part"])
     heads = shown[shown.method == "head"].assign(kind="", aside="", bold=False)
@@ -42,8 +44,33 @@ def make(inputs: Inputs) -> Result:
     shown = pd.concat([counts, shown[shown.value.notna()], stable])
     tables = list(grids(shown, labels, ["kind", "column"], ["task", "model"]))
     for table in tables:
-        table.about["repeated"] = table.header[-1][-1].text == "Commonest head"
+        table.about["columns"] = [cell.text for cell in table.header[-1]]
+        own = frame[(frame.task == table.about["task"]) & (frame.model == table.about["model"])]
+        table.about["unfilled"] = _unfilled(own[own.lacks.notna()])
     return Result(frame, tables)
+
+
+def _with_unfilled(frame: pd.DataFrame, inputs: Inputs) -> pd.DataFrame:
+    """Add an empty row for each method whose signal the scores lack, which `lacks` names."""
+    rows = [
+        place | {"method": name, "lacks": entry.needs}
+        for place in frame[PLACE].drop_duplicates().to_dict("records")
+        for name, entry in METHODS.items()
+        if place["task"] in entry.tasks
+        and entry.needs not in inputs.signals[place["model"], place["dataset"]]
+    ]
+    return with_columns(pd.concat([frame, pd.DataFrame(rows)], ignore_index=True), ["lacks"])
+
+
+def _unfilled(rows: pd.DataFrame) -> list[tuple[list[str], list[str], list[str]]]:
+    """Datasets that lack the same signals, those signals, and the columns that need them."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for title, own in rows.groupby("title", sort=False):
+        alike.setdefault(tuple(own.method.unique()), []).append(str(title))
+    return [
+        (titles, sorted({METHODS[n].needs for n in names}), [METHODS[n].heading for n in names])
+        for names, titles in alike.items()
+    ]
 
 
 def _part(scope: object, subset: str) -> str:

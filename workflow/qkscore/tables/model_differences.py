@@ -3,7 +3,7 @@
 import pandas as pd
 
 from qkscore.analysis.cuts import differences
-from qkscore.analysis.methods import METHODS
+from qkscore.analysis.methods import method_named
 from qkscore.tables import Cell, Result, Table
 from qkscore.tables.grid import gain_interval, grids, percent, set_names
 from qkscore.tables.inputs import Inputs
@@ -27,8 +27,8 @@ def make(inputs: Inputs, pairs: list[list[str]]) -> Result:
         return Result(frame, [Table([[Cell("Differences")]], [[[reason]]], "l")])
     shown = frame.assign(
         name=set_names(frame),
-        kind=[METHODS[method].kind for method in frame.method],
-        column=[METHODS[method].heading for method in frame.method],
+        kind=[method_named(method).kind for method in frame.method],
+        column=[method_named(method).heading for method in frame.method],
         text=[percent(value, signed=True) for value in frame.value],
         aside=list(map(gain_interval, frame.ci_low, frame.ci_high)),
     )

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from qkscore.analysis.cuts import SET, accuracies, compared
-from qkscore.analysis.methods import HEADS, METHODS, of_kind
+from qkscore.analysis.methods import METHODS, OF_QK_ALONE
 from qkscore.tables import Cell, Result, Table
 from qkscore.tables.grid import cells, grids, set_names
 from qkscore.tables.inputs import Inputs
@@ -21,7 +21,7 @@ def make(inputs: Inputs) -> Result:
         reason = Cell("No source and target have problems with both right and wrong solutions.")
         return Result(carried, [Table([[Cell("Transfer")]], [[[reason]]], "l")])
     own = inputs.cut(lambda outcomes: accuracies(compared(outcomes, "main"), [*SET, "method"]))
-    own = own[own.method.isin(of_kind(HEADS))].merge(carried[TARGET].drop_duplicates())
+    own = own[own.method.isin(OF_QK_ALONE)].merge(carried[TARGET].drop_duplicates())
     sources = pd.DataFrame([_source(inputs, name) for name in carried.source])
     elsewhere = ("The same in " + sources.model).where(sources.model != carried.model)
     carried = carried.assign(source=elsewhere.fillna(_names(sources)))
