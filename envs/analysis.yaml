@@ -7,6 +7,7 @@ dependencies:
   - filelock
   - huggingface_hub>=1
   - jinja2
+  - jmespath
   - matplotlib-base>=3.9
   - numpy>=2
   - pandas>=2.2

@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python=3.12
   - jinja2
+  - jmespath
   - openai
   - pandas>=2.2
   - pebble

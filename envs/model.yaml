@@ -6,6 +6,7 @@ dependencies:
   - pytorch=2.13
   - filelock
   - jinja2
+  - jmespath
   - openai
   - pandas>=2.2
   - pebble

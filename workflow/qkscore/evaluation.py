@@ -2,81 +2,24 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import pandas as pd
-
 from qkscore.analysis.cues import cues_of
-from qkscore.analysis.frames import write_outcomes
 from qkscore.analysis.pipeline import Comparison
 from qkscore.datasets import Recipe
 from qkscore.datasets.own import prepared
 from qkscore.errors import QKScoreError
-from qkscore.files import read_json
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.items.splits import split_items, stratify
 from qkscore.items.values import AnswerFormat
 from qkscore.prompts import Prompt
+from qkscore.results import Evaluation
 from qkscore.signals import FOR_COMPARING, checked_signals
-from qkscore.steps import heads
-from qkscore.study.catalogue import KINDS, formats_of
-from qkscore.study.entries import ModelEntry
-from qkscore.tables import Result
-from qkscore.tables.inputs import Inputs
-from qkscore.tables.rendering import exported, save
 from qkscore.tasks import TASKS, WHOLE, SetName
 
-TABLES: dict[str, dict[str, Any]] = {
-    "methods": {},
-    "audit": {},
-    "best_of_n": {},
-    "head_map": {"figure_models": []},
-    "calibration_size": {},
-    "confidence": {},
-}
 CONTROL_VIEWS = ("options_only",)
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """`outcomes` has a row for each method on each item. The other frames are cut from it."""
-
-    outcomes: pd.DataFrame
-    _results: Mapping[str, Result]
-    _inputs: Inputs
-
-    @property
-    def methods(self) -> pd.DataFrame:
-        return self.frame("methods")
-
-    @property
-    def audit(self) -> pd.DataFrame:
-        return self.frame("audit")
-
-    @property
-    def heads(self) -> pd.DataFrame:
-        return self.frame("head_map")
-
-    def frame(self, table: str) -> pd.DataFrame:
-        """The rows of a table's CSV file."""
-        return exported(self._results[table].frame, self._inputs)
-
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write each table and figure as the workflow does, with its page."""
-        for kind, result in self._results.items():
-            paths = {end: Path(folder, f"{kind}.{end}") for end in [*formats_of(kind), "html"]}
-            save(result, kind, KINDS[kind], self._inputs, paths)
-
-    def __repr__(self) -> str:
-        rows = self.audit.reindex(columns=["method", "value", "verdict"]).to_numpy()
-        return "\n".join(
-            f"{method}: {'' if pd.isna(value) else f'{value:.1%}, '}{verdict}"
-            for method, value, verdict in rows
-        )
 
 
 def evaluate(
@@ -127,14 +70,7 @@ def evaluate(
         del scorer  # the analysis needs no weights
         cues = {str(WHOLE): cues_of(split, cue, by)}
         outcomes = Comparison(folder, list(prompts), cues, splits, True, seed).outcomes()
-        inputs = _inputs(folder, outcomes, title)
-        results = {
-            kind: import_module(f"qkscore.tables.{kind}").make(inputs, **options)
-            for kind, options in TABLES.items()
-            if kind != "best_of_n" or task == "solutions"
-        }
-        inputs.provenance  # noqa: B018 (it is read now, and kept)
-    return Evaluation(outcomes, results, inputs)
+        return Evaluation.of(outcomes, folder, task, title)
 
 
 def _split(items: list[Any], recipe: Recipe) -> list[Any]:
@@ -146,16 +82,3 @@ def _split(items: list[Any], recipe: Recipe) -> list[Any]:
     from qkscore.grading.grade import grade
 
     return grade(split) if items[0].split else stratify(grade(split), recipe.seed)
-
-
-def _inputs(folder: Path, outcomes: pd.DataFrame, title: str) -> Inputs:
-    paths = {kind: folder / kind for kind in ("outcomes", "heads", "provenance")}
-    write_outcomes(paths["outcomes"], outcomes)
-    heads.run(folder, [WHOLE], paths["heads"], paths["provenance"])
-    meta = read_json(paths["provenance"])[str(WHOLE)]
-    model = ModelEntry({"id": meta["model"]})
-    return Inputs(
-        {kind: {(model.slug, title): path} for kind, path in paths.items()},
-        {model.slug: {"name": model.name, "id": meta["model"]}},
-        {title: {"title": title, "source": "file", "task": meta["task"], "credit": ""}},
-    )

@@ -29,7 +29,8 @@ def run(
     store: StoreFolder = None,
 ) -> None:
     """Compare every method on a labelled file, and say whether the heads' result is real."""
-    from qkscore.evaluation import TABLES, evaluate
+    from qkscore.evaluation import evaluate
+    from qkscore.results import TABLES
 
     check_outputs([out / f"{kind}.csv" for kind in TABLES], [items])
     reading: dict[str, Any] = {"cue": cue, "answer_format": answer_format, "prompt": prompt}

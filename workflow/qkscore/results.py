@@ -1,0 +1,92 @@
+"""What `evaluate` gives back."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from qkscore.analysis.frames import write_outcomes
+from qkscore.files import read_json
+from qkscore.steps import heads
+from qkscore.study.catalogue import KINDS, formats_of
+from qkscore.study.entries import ModelEntry
+from qkscore.tables import Result
+from qkscore.tables.inputs import Inputs
+from qkscore.tables.rendering import exported, save
+from qkscore.tasks import WHOLE
+
+TABLES: dict[str, dict[str, Any]] = {
+    "methods": {},
+    "audit": {},
+    "best_of_n": {},
+    "head_map": {"figure_models": []},
+    "calibration_size": {},
+    "confidence": {},
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """`outcomes` has a row for each method on each item. The other frames are cut from it."""
+
+    outcomes: pd.DataFrame
+    _results: Mapping[str, Result]
+    _inputs: Inputs
+
+    @classmethod
+    def of(cls, outcomes: pd.DataFrame, scores: Path, task: str, title: str) -> Self:
+        """`scores` is the folder that the outcomes came from. It is not needed afterwards."""
+        inputs = _inputs(scores, outcomes, title)
+        results = {
+            kind: import_module(f"qkscore.tables.{kind}").make(inputs, **options)
+            for kind, options in TABLES.items()
+            if kind != "best_of_n" or task == "solutions"
+        }
+        inputs.provenance  # noqa: B018 (it is read now, and kept)
+        return cls(outcomes, results, inputs)
+
+    @property
+    def methods(self) -> pd.DataFrame:
+        return self.frame("methods")
+
+    @property
+    def audit(self) -> pd.DataFrame:
+        return self.frame("audit")
+
+    @property
+    def heads(self) -> pd.DataFrame:
+        return self.frame("head_map")
+
+    def frame(self, table: str) -> pd.DataFrame:
+        """The rows of a table's CSV file."""
+        return exported(self._results[table].frame, self._inputs)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write each table and figure as the workflow does, with its page."""
+        for kind, result in self._results.items():
+            paths = {end: Path(folder, f"{kind}.{end}") for end in [*formats_of(kind), "html"]}
+            save(result, kind, KINDS[kind], self._inputs, paths)
+
+    def __repr__(self) -> str:
+        rows = self.audit.reindex(columns=["method", "value", "verdict"]).to_numpy()
+        return "\n".join(
+            f"{method}: {'' if pd.isna(value) else f'{value:.1%}, '}{verdict}"
+            for method, value, verdict in rows
+        )
+
+
+def _inputs(folder: Path, outcomes: pd.DataFrame, title: str) -> Inputs:
+    paths = {kind: folder / kind for kind in ("outcomes", "heads", "provenance")}
+    write_outcomes(paths["outcomes"], outcomes)
+    heads.run(folder, [WHOLE], paths["heads"], paths["provenance"])
+    meta = read_json(paths["provenance"])[str(WHOLE)]
+    model = ModelEntry({"id": meta["model"]})
+    return Inputs(
+        {kind: {(model.slug, title): path} for kind, path in paths.items()},
+        {model.slug: {"name": model.name, "id": meta["model"]}},
+        {title: {"title": title, "source": "file", "task": meta["task"], "credit": ""}},
+    )
