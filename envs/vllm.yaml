@@ -9,6 +9,7 @@ dependencies:
   - pip:
       - vllm==0.36.0
       - transformers>=5.22,<6
+      - jmespath
       - lark>=1.2
       - pandas>=2.2
       - pebble
