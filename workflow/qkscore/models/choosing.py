@@ -7,7 +7,7 @@ from qkscore.models.heads import Heads
 from qkscore.models.reading import Wanted
 from qkscore.signals import ALWAYS, AUTO, BY_HEAD, SIGNALS, SINGLE
 
-DEPTHS = (1 / 2, 3 / 4, 5 / 8)  # of hidden states, as shares of the layers; the most useful first
+DEPTHS = (5 / 8, 3 / 4, 1 / 2)  # of hidden states, as shares of the layers; the most useful first
 GROWTH = 4  # of a scores file under AUTO, over one with QK scores alone
 FEWEST_HEADS = 64  # with fewer, ids and labels fill as much of a file as scores do
 
