@@ -22,6 +22,7 @@ dependencies:
   - typer
   - pip
   - pip:
+      - backports.zstd>=1
       - lark>=1.2
       - pint>=0.24
       - pylatexenc>=2.10,<3

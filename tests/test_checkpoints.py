@@ -154,6 +154,14 @@ def test_an_adapter_for_the_text_model_of_a_multimodal_checkpoint(checkpoint, tm
     assert_matches(extract(tmp_path / "adapter", "logic", LOGIC), plain, "logic", LOGIC)
 
 
+def test_base_weights_beside_an_adapter_are_found_whatever_their_name(folder):
+    tuned(folder)[0].save_pretrained(folder)
+    (folder / "model.safetensors").rename(folder / "base.safetensors")
+    edit(folder / "config.json", transformers_weights="base.safetensors")
+    edit(folder / "adapter_config.json", base_model_name_or_path="another/model")
+    assert Checkpoint.resolve(folder).folder == folder
+
+
 def tuned(folder, **options):
     """A LoRA model on these weights, and a plain pass through it merged."""
     base = transformers.AutoModelForCausalLM.from_pretrained(folder, use_kernels=False)
@@ -162,6 +170,7 @@ def tuned(folder, **options):
     )
     model, plain = peft.get_peft_model(base, config), Plain(folder)
     plain.network = copy.deepcopy(model).merge_and_unload().eval()
+    plain.network.set_attn_implementation("eager")
     return model, plain
 
 

@@ -77,7 +77,11 @@ def test_columns_are_mapped_also_from_nested_ones():
         ("a.jsonl", "1", "line 1: expected an object"),
         ("a.jsonl", '{"options": ["a", "b"]}', "line 1: 'question' is missing"),
         ("a.jsonl", json.dumps({"question": "q", "options": list(range(27))}), "27 options"),
-        ("a.jsonl", json.dumps({"question": "q" * 500_001}), "longer than the limit"),
+        (
+            "a.jsonl",
+            json.dumps({"question": "q" * 500_001, "options": []}),
+            "longer than the limit",
+        ),
         ("a.csv", "question,A,B,answer\nq,2,1,1", "line 2: the answer '1' is ambiguous"),
         (
             "a.csv",
@@ -93,7 +97,7 @@ def test_columns_are_mapped_also_from_nested_ones():
         ("a.csv", "question,A,B,C\nq,x,,z", "line 2: option B is empty"),
         ("a.csv", "question,A,B\nq, or r,x,y", "line 2: more cells than columns"),
         ("a.csv", 'question,A,B\n"q,x,y\nr,x,y', "line 2: unexpected end"),
-        ("a.csv", "stem,A,B\nq,x,y", "no header row with the columns question"),
+        ("a.csv", "stem,A,B\nq,x,y", "no header row: .* the fields stem, A, B.* question=COLUMN"),
         ("a.csv", "question,A,B\ncafé,x,y".encode("cp1252"), "line 2: not UTF-8"),
         ("a.parquet", "text", "not a Parquet file"),
         ("a.xlsx", "", "must end in"),

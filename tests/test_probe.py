@@ -6,8 +6,11 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
+import studies
 import tiny
 from planted import planted
 from qkscore import Probe, QKScoreError, Scores, cli, extract
@@ -94,9 +97,41 @@ def test_a_single_head_probe_loads_no_layer_above_its_own(checkpoint):
     scores.qk[:, 1, 3] = scores.label
     probe = Probe.calibrate(scores)
     probe.predict(ROWS[:2])
-    assert [wanted.layers for wanted in probe._scorer._extractors] == [2]
+    assert [wanted.layers for wanted in probe._scorers[False]._extractors] == [2]
     with pytest.raises(QKScoreError, match="another prompt"):
         probe.apply(extract(checkpoint(), "logic", ROWS, prompt="yes_no"))
+
+
+def test_a_probe_gives_its_accuracy_on_new_labelled_items(run, checkpoint, tmp_path, capsys):
+    probe = Probe.calibrate(extract(checkpoint(), "logic", ROWS[:24]))
+    right = [
+        p.prediction == row["answer"] for p, row in zip(probe.predict(ROWS), ROWS, strict=True)
+    ]
+    found = probe.evaluate(ROWS)
+    interval = binomtest(sum(right[24:]), 16).proportion_ci(method="wilson")
+    assert found[:6] == pytest.approx((np.mean(right[24:]), *interval, 16, 0.5, 24), abs=1e-6)
+    assert "says nothing of new items" in repr(probe.evaluate(ROWS[:24]))
+    probe.save(path := tmp_path / "probe.json")
+    pd.DataFrame(ROWS).assign(margin="wide").rename(columns={"answer": "gold"}).to_csv(
+        items := tmp_path / "new.csv", index=False
+    )
+    studies.qkscore("predict", "--probe", path, "--items", items, "--columns", "answer=gold")
+    printed = capsys.readouterr()
+    assert repr(found) in printed.err
+    assert json.loads(printed.out.splitlines()[0])["original_margin"] == "wide"
+
+
+def test_accuracy_on_single_solutions_is_that_of_the_verdicts():
+    single = planted("solutions", 60, strength=-12, options=1, seed=1)
+    single = replace(single, group=single.id)
+    assert Probe.calibrate(planted("solutions", strength=-12)).evaluate(single).accuracy == 1
+
+
+def test_small_calls_write_nothing(checkpoint, tmp_path, monkeypatch):
+    probe = Probe.calibrate(extract(checkpoint(), "logic", ROWS))
+    monkeypatch.setenv("QKSCORE_STORE", "/dev/null/store")
+    assert len(probe.predict(ROWS[:3])) == 3
+    assert len(repr(extract(checkpoint(), "logic", ROWS, store=tmp_path))) < 250
 
 
 def test_calibration_needs_labels(checkpoint):

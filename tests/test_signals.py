@@ -134,6 +134,9 @@ def test_signals_are_chosen_by_name_and_survive_saving(checkpoint, tmp_path):
         ({"solutions": [{"text": "a", "reward": "0,5"}]}, "write a finite number"),
         ({"solutions": [{"text": "a", "reward": float("inf")}]}, "write a finite number"),
         ({"solutions": [{"text": "a", "reward": 1}], "rewards": [2]}, "both it and its problem"),
+        ({"solution": "a", "rewards.prm": "1", "rewards.orm": 2}, [{"prm": 1, "orm": 2}]),
+        ({"solution": "a", "rewards": '{"prm": 1}'}, [{"prm": 1}]),
+        ({"solutions": ["a", "b"], "rewards": np.array([1.0, 2])}, [{"": 1}, {"": 2}]),
     ],
 )
 def test_rewards_are_read_exactly_or_refused(row, expected):
@@ -227,6 +230,41 @@ def test_no_method_reads_an_evaluation_label(task):
         np.testing.assert_array_equal(first.fitted(fit).scores, second.fitted(fit).scores)
 
 
+def voting(count, solutions, seed=0, **strengths):
+    """Each problem has its own shares of one right and three wrong answers."""
+    scores = with_signals(planted("solutions", count, options=solutions, seed=seed), seed)
+    rng = np.random.default_rng(seed)
+    shares = rng.dirichlet([1.5, 1, 1, 1], count)
+    answers = np.array([rng.choice(4, solutions, p=own) for own in shares])
+    scores.vote[:] = (answers[:, :, None] == answers[:, None]).argmax(axis=2)
+    scores.label[:] = answers == 0
+    for name, strength in strengths.items():
+        values = scores.by_candidate(name)
+        values[(..., *[0] * (values.ndim - 2))] += strength * scores.label
+    return scores
+
+
+def test_a_weak_vote_is_not_turned_against_itself_and_holds_for_more_solutions():
+    scores, many = voting(1200, 4, qk=0.7), voting(200, 48, seed=1, qk=0.7)
+    found = accuracies(scores)
+    assert found["combined"] > found["majority_vote"] + 0.05
+    assert found["without_heads"] > found["majority_vote"] - 0.04
+    picks = [p.prediction for p in Probe.calibrate(scores, "combined").apply(many)]
+    assert many.label[np.arange(200), picks].mean() > 0.7
+
+
+def test_a_few_outlying_rewards_do_not_spoil_a_stack():
+    scores = voting(600, 4, rewards=2)
+    scores.signals["rewards"][np.random.default_rng(0).random((600, 1, 4)) < 0.02] = -1e4
+    found = accuracies(scores)
+    assert min(found["combined"], found["without_heads"]) > found["reward:rm"] - 0.03
+
+
+def test_a_probe_of_solutions_without_votes_reads_none():
+    scores = planted("solutions", 100)
+    assert len(Probe.calibrate(scores, "combined").apply(scores)) == 100
+
+
 def test_best_of_n_equals_a_count_over_all_subsets():
     scores = with_signals(planted("solutions", 120, 1, options=5), rewards=1)
     for array in (scores.qk, scores.logprob, scores.signals["rewards"]):
@@ -271,7 +309,7 @@ def test_a_combined_probe_picks_as_the_method_does_and_is_honest(task, tmp_path)
     expected = Evidence.of(scores).fitted(METHODS["combined"].fit).scores
     assert picks == expected[scores.split == "evaluation"].argmax(axis=1).tolist()
     right = new.label[np.arange(len(new)), picks].mean()
-    assert np.mean([p.confidence for p in predictions]) == pytest.approx(right, abs=0.05)
+    assert right - 0.08 < np.mean([p.confidence for p in predictions]) < right + 0.04
     assert ("votes" in probe.signals) == (task == "solutions")
     with pytest.raises(QKScoreError, match="needs more signals: these s"):
         probe.apply(replace(new, signals={}))

@@ -408,6 +408,6 @@ ITEMS = {
                 {"text": "3 * 4 = 12. " * 12 + "So 12.", "correct": False},
             ],
         },
-        {"problem": "1 + 1?", "solutions": [{"text": "2", "correct": True}]},
+        {"problem": "1 + 1?", "solutions": [{"text": "龘", "correct": True}]},
     ],
 }

@@ -13,7 +13,20 @@ from typer.core import TyperCommand, TyperGroup
 from qkscore import __version__, steps
 from qkscore.errors import QKScoreError, located
 from qkscore.files import check_outputs
-from qkscore.steps import Dtype, ModelName, Revision, Tap, evaluate, extract, grade
+from qkscore.items.values import further
+from qkscore.steps import (
+    Columns,
+    Dtype,
+    Format,
+    Items,
+    ModelName,
+    Revision,
+    Tap,
+    assignments,
+    evaluate,
+    extract,
+    grade,
+)
 
 STEPS = [module.name for module in pkgutil.iter_modules(steps.__path__)]
 
@@ -62,7 +75,7 @@ app = typer.Typer(
 )
 app.command("extract", cls=_Step)(extract.run)
 app.command("evaluate", cls=_Step)(evaluate.run)
-app.command("grade")(grade.run)
+app.command("grade", cls=_Step)(grade.run)
 
 
 def _show_version(asked: bool) -> None:
@@ -123,19 +136,39 @@ def calibrate(
     print(probe.summary(), file=sys.stderr)
 
 
-@app.command()
+@app.command(cls=_Step)
 def predict(
     probe: Annotated[Path, typer.Option(help="A file from `qkscore calibrate`.")],
-    items: Annotated[Path, typer.Option(help="JSON Lines, JSON, CSV, TSV or Parquet.")],
+    items: Items,
+    columns: Columns = None,
+    answer_format: Format = None,
+    seed: int = 0,
     model: Annotated[
         str | None, typer.Option(help="Where the probe's model is now, if it has moved.")
     ] = None,
 ) -> None:
-    """Print a JSON line for each item: its id, prediction, confidence and margin."""
-    from qkscore.probe import Probe
+    """Print a JSON line for each item: its id, prediction, confidence, margin and further columns.
 
-    for prediction in Probe.load(probe, model).predict(items):
-        print(json.dumps({k: v for k, v in prediction._asdict().items() if v is not None}))
+    Where items have labels, the accuracy follows on the standard error.
+    """
+    from qkscore.items.parsing import read_items
+    from qkscore.probe import Probe, with_labels
+    from qkscore.progress import notice
+
+    loaded, mapping = Probe.load(probe, model), assignments(columns)
+    read = read_items(
+        items, loaded.meta["task"], columns=mapping, answer_format=answer_format, seed=seed
+    )
+    try:
+        read = with_labels(read)
+    except QKScoreError as error:  # predicting needs no labels
+        notice(f"Not graded: {error}")
+    scores = loaded.score(read)
+    for item, prediction in zip(read, loaded.apply(scores), strict=True):
+        ours = {name: value for name, value in prediction._asdict().items() if value is not None}
+        print(json.dumps(ours | (further(item.further or {}, (), prediction._fields) or {})))
+    if any(None not in item.labels for item in read):
+        notice(repr(loaded.evaluate(scores)))
 
 
 @app.command()

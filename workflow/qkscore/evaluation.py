@@ -11,6 +11,7 @@ from qkscore.analysis.pipeline import Comparison
 from qkscore.datasets import Recipe
 from qkscore.datasets.own import prepared
 from qkscore.errors import QKScoreError
+from qkscore.items.examples import draw_examples
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.items.splits import split_items, stratify
 from qkscore.items.values import AnswerFormat
@@ -34,11 +35,13 @@ def evaluate(
     cue: str | None = None,
     answer_format: AnswerFormat | None = None,
     prompt: str | Path | None = None,
+    shots: int = 0,
+    chat: bool = False,
     signals: str | Iterable[str] = FOR_COMPARING,
     seed: int = 0,
     **extraction: Any,
 ) -> Evaluation:
-    """Score labelled `items` (a file, or dicts), compare every method on them, and audit the heads.
+    """Score labelled `items`, compare every method on them, and audit the heads.
 
     The arguments mean what the config's keys do. Further ones, such as `dtype`, go to `extract`.
     """
@@ -48,15 +51,20 @@ def evaluate(
         raise QKScoreError("'splits' must be at least 1")
     chosen = checked_signals(signals)
     keep = [name for name in (by, cue) if name]
-    read = read_items(items, task, columns=columns, answer_format=answer_format, keep=keep)
-    split = _split(read, Recipe("file", task, calibration=calibration, seed=seed))
-    prompts = {WHOLE: prompt} | {
-        SetName(view=name): view.prompt
+    read = read_items(
+        items, task, columns=columns, answer_format=answer_format, keep=keep, seed=seed
+    )
+    recipe = Recipe("file", task, calibration=calibration, seed=seed)
+    examples, read = draw_examples(read, shots, seed)
+    split = _split(read, recipe)
+    main = Prompt.load(task, prompt).given(examples, chat)
+    prompts = {WHOLE: main} | {
+        SetName(view=name): main.reworded(str(view.prompt))
         for name, view in TASKS[task].views.items()
         if name in CONTROL_VIEWS
     }
-    wordings = {posed: Prompt.load(task, wording) for posed, wording in prompts.items()}
-    title = Path(items).stem if isinstance(items, str | os.PathLike) else "items"
+    first = items[0] if isinstance(items, list | tuple) and len(items) == 1 else items
+    title = Path(first).stem if isinstance(first, str | os.PathLike) else "items"
 
     from qkscore.models.extraction import ItemSet
     from qkscore.models.scoring import open_scorer
@@ -64,7 +72,7 @@ def evaluate(
     scorer, checked = open_scorer(model, **extraction), read_items(split, task)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        for posed, wording in wordings.items():
+        for posed, wording in prompts.items():
             item_set = ItemSet(checked, wording, chosen if posed == WHOLE else ())
             scorer([item_set])[0].save(posed.scores_in(folder))
         del scorer  # the analysis needs no weights

@@ -99,5 +99,6 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_jsonl(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as out:
+    encoding: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+    with atomic(path) as scratch, scratch.open("w", **encoding) as out:
         out.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 
+from qkscore.analysis.accuracy import Accuracy, accuracy_of
 from qkscore.analysis.calibration import check_labelled
 from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.fitting import Verdicts, verdict_scores
@@ -19,6 +20,7 @@ from qkscore.analysis.metrics import MIN_GROUPS, choose, guess
 from qkscore.analysis.rules import AGREEMENT, VOTES, is_reward, values_of
 from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import read_json, write_json
+from qkscore.items import Item
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.items.rewards import require_reward
 from qkscore.probe_rules import CalibratedRule
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2  # a probe that reads QK scores alone is still written as version 1
 MIN_OF_RARER = 5  # calibration items that the commonest answer gets wrong
+WORTH_STORING = 100  # items, from which a call can resume
 AMONG_OTHERS = "verifier_with_votes"  # in place of the verifier, where a solution is not alone
 ANSWERS: dict[str, Sequence[bool | str | int]] = {"logic": [True, False], "choice": ascii_uppercase}
 INHERITED = ("model", "revision", "dtype", "tap", "task", "prompt", "prompt_hash")
@@ -76,6 +79,7 @@ class Probe:
             rules |= _verifiers(scores, method)
         meta = {key: scores.meta[key] for key in INHERITED} | {"layers": scores.layers.tolist()}
         meta |= {"method": method, "items": len(scores), "shape": scores.qk.shape[1:3]}
+        meta["groups"] = sorted(set(scores.group.tolist()))
         if any("hidden" in one.rule.terms for one in rules.values()):
             meta["hidden_layers"] = scores.meta["hidden_layers"]
             meta["width"] = scores.signal("hidden").shape[-1]
@@ -90,7 +94,9 @@ class Probe:
         try:
             meta = {key: record[key] for key in (*INHERITED, "method", "items", "shape")}
             meta["layers"] = record.get("layers", list(range(meta["shape"][0])))
-            meta |= {key: record[key] for key in ("hidden_layers", "width") if key in record}
+            meta |= {
+                key: record[key] for key in ("groups", "hidden_layers", "width") if key in record
+            }
             if not set(meta.get("hidden_layers", ())) <= set(meta["layers"]):
                 raise ValueError("it reads hidden states of a layer that the model lacks")
             rules = {n: CalibratedRule.from_record(one, meta) for n, one in record["rules"].items()}
@@ -128,16 +134,29 @@ class Probe:
             )
         return "\n".join(lines)
 
-    def predict(self, items: ItemSource) -> list[Prediction]:
-        """Run the model, up to the last layer that the probe reads, on a file or on dicts."""
-        read, prompt = read_items(items, self.meta["task"]), Prompt.from_record(self.meta["prompt"])
+    def predict(self, items: ItemSource, **reading: Any) -> list[Prediction]:
+        """Run the model as far as the probe reads it. `reading` goes to `read_items`."""
+        return self.apply(self.score(read_items(items, self.meta["task"], **reading)))
+
+    def evaluate(self, labelled: ItemSource | Scores, **reading: Any) -> Accuracy:
+        """Its accuracy, with an interval, on those of the items that have a label."""
+        scores = labelled
+        if not isinstance(scores, Scores):
+            scores = self.score(with_labels(read_items(scores, self.meta["task"], **reading)))
+        predictions, named = self.apply(scores), _answers(scores)
+        picks = np.array([named.index(one.prediction) for one in predictions])
+        verdicts = [one.correct for one in predictions]
+        return accuracy_of(scores, picks, verdicts, self.meta.get("groups", ()))
+
+    def score(self, items: Sequence[Item]) -> Scores:
+        """What the probe reads of items. A small call writes nothing to disk."""
         for name in filter(is_reward, self.signals):
-            require_reward(read, name.partition(":")[2], "the probe reads")
-        last_head = max(self._heads, default=0) // self.meta["shape"][1]
-        scores = self._scorer.exactly(
-            read, prompt, self.signals, last_head + 1, self.meta.get("hidden_layers", ())
+            require_reward(cast(Any, items), name.partition(":")[2], "the probe reads")
+        prompt, scorer = self._prompt, self._scorers[len(items) >= WORTH_STORING]
+        layers = max(self._heads, default=0) // self.meta["shape"][1] + 1
+        return scorer.exactly(
+            items, prompt, self.signals, layers, self.meta.get("hidden_layers", ())
         )
-        return self.apply(scores)
 
     def apply(self, scores: Scores) -> list[Prediction]:
         """Predict from scores that were extracted already."""
@@ -158,7 +177,7 @@ class Probe:
         if "verifier" in self.rules:
             lead, confidence = self._verdicts(scores, choice)
             margin, verdicts = np.where(np.isnan(margin), lead, margin), (lead > 0).tolist()
-        named = ANSWERS.get(scores.task, range(ranked.shape[1]))
+        named = _answers(scores)
         columns = (
             scores.id.tolist(),
             [named[c] for c in choice],
@@ -208,13 +227,23 @@ class Probe:
                     f"the probe was calibrated with another {name} than these scores"
                 )
 
-    @property
+    @cached_property
     def _heads(self) -> list[int]:
         terms = (one.rule.terms.get("qk") for one in self.rules.values())
         return [int(head) for term in terms if term for head in term.features]
 
     @cached_property
-    def _scorer(self) -> "Scorer":
+    def _prompt(self) -> Prompt:
+        if self.meta["prompt"].get("withheld"):
+            raise QKScoreError(
+                "the probe's scores do not hold their prompt's examples, so it cannot pose new "
+                "items; set the dataset's archive_text, or use `qkscore extract --shots`"
+            )
+        return Prompt.from_record(self.meta["prompt"])
+
+    @cached_property
+    def _scorers(self) -> dict[bool, "Scorer"]:
+        """By whether they keep their work in the store."""
         from qkscore.models.checkpoints import Checkpoint
         from qkscore.models.loading import Model
         from qkscore.models.scoring import Scorer
@@ -224,7 +253,24 @@ class Probe:
             self.model or self.meta["model"], self.meta["revision"] if own else None
         )
         self._check(self.meta | {"model": checkpoint.model, "revision": checkpoint.revision})
-        return Scorer(Model(checkpoint, dtype=self.meta["dtype"], tap=self.meta["tap"]))
+        model = Model(checkpoint, dtype=self.meta["dtype"], tap=self.meta["tap"])
+        return {storing: Scorer(model, storing=storing) for storing in (False, True)}
+
+
+def with_labels(items: list[Any]) -> list[Any]:
+    """Grade the solutions that have an answer to be graded against, and no label yet."""
+    open_ones = [n for n, x in enumerate(items) if x.answer is not None and None in x.labels]
+    if not open_ones:
+        return items
+
+    from qkscore.grading.grade import grade
+
+    graded = dict(zip(open_ones, grade([items[n] for n in open_ones]), strict=True))
+    return [graded.get(n, item) for n, item in enumerate(items)]
+
+
+def _answers(scores: Scores) -> list[bool | str | int]:
+    return list(ANSWERS.get(scores.task, range(scores.label.shape[1])))
 
 
 def _verifiers(scores: Scores, method: str) -> dict[str, CalibratedRule]:
@@ -236,7 +282,7 @@ def _verifiers(scores: Scores, method: str) -> dict[str, CalibratedRule]:
         }
     else:
         fits = {"verifier": verdicts.every_signal()}
-        if _has_votes(scores) and (scores.present.sum(axis=1) > 1).all():
+        if _has_votes(scores) and (scores.present.sum(axis=1) > 1).any():
             fits[AMONG_OTHERS] = verdicts.with_agreement(fits["verifier"])
     return {
         name: CalibratedRule.of(*fit, verdicts.label, verdicts.group, by_place=True)

@@ -31,7 +31,7 @@ class CalibratedRule:
 
     def record(self, meta: Meta) -> dict[str, Any]:
         others, heads = dict(self.rule.terms), meta["shape"][1]
-        features, weights = others.pop("qk", np.empty((2, 0)))
+        features, weights, _ = others.pop("qk", Term(np.empty(0), np.empty(0)))
         return {
             "held_out_accuracy": self.held_out_accuracy,
             "guess": self.guess,
@@ -40,6 +40,8 @@ class CalibratedRule:
             "heads": [(meta["layers"][n // heads], n % heads) for n in features.tolist()],
             "weights": weights.tolist(),
             "signals": {name: term.weights.tolist() for name, term in others.items()},
+            "squeezes": {name: term.squeeze for name, term in others.items() if term.squeeze},
+            "pooled": self.rule.pooled,
         }
 
     @classmethod
@@ -54,12 +56,24 @@ class CalibratedRule:
         terms = {"qk": Term(features, weights)} if named else {}
         for name, given in record.get("signals", {}).items():
             size = _size(name, meta)
-            terms[name] = Term(np.arange(size), np.array(given, float).reshape(size))
+            squeeze = _squeeze(*record["squeezes"][name]) if is_reward(name) else None
+            terms[name] = Term(np.arange(size), np.array(given, float).reshape(size), squeeze)
         offsets, scale = np.array(record["offsets"], float), float(record["scale"])
         numbers = np.concatenate([*(term.weights for term in terms.values()), offsets, [scale]])
         if not terms or scale < 0 or not np.isfinite(numbers).all():
             raise ValueError("a rule needs signals, and finite weights, offsets and scale")
-        return cls(Rule(terms, offsets), scale, record["held_out_accuracy"], record.get("guess"))
+        return cls(
+            Rule(terms, offsets, bool(record.get("pooled"))),
+            scale,
+            record["held_out_accuracy"],
+            record.get("guess"),
+        )
+
+
+def _squeeze(centre: float, width: float) -> tuple[float, float]:
+    if not np.isfinite([centre, width]).all() or width <= 0:
+        raise ValueError("a reward needs a finite centre, and a width above zero")
+    return centre, width
 
 
 def _size(name: str, meta: Meta) -> int:

@@ -1,5 +1,6 @@
 """Progress with time remaining: a bar on a terminal, a line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,11 @@ from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
 LOG_INTERVAL_S = 15
+
+
+def notice(message: str) -> None:
+    """Say how the input was read, apart from any results."""
+    print(message, file=sys.stderr)
 
 
 @contextmanager

@@ -6,19 +6,23 @@ are parsed before any item is put in, so an item's text is never interpreted.
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from qkscore.errors import QKScoreError, located, unknown
 from qkscore.files import RESOURCES, read_yaml
+from qkscore.hashing import digest
 from qkscore.items import ChoiceItem, Item, LogicItem, SolutionsItem
 from qkscore.tasks import TASKS
 
 PROMPTS = RESOURCES / "prompts"
-_SLOT = re.compile(r"(⟨[kqar]⟩|\{[a-z_]+\})")
+BETWEEN_EXAMPLES = "\n\n"
+# A word in braces is a misspelt field, unless they are doubled or stand where LaTeX's do.
+_STRAY = re.compile(r"\\[A-Za-z]+\{|[]}^_{]\{|\{([a-z_]{2,})\}")
+_DOUBLED = re.compile(r"\{(\{[a-z_]+\})\}")
 
 
 class Passage(NamedTuple):
@@ -31,7 +35,7 @@ class Passage(NamedTuple):
     key: int
     query: int
     answer: int
-    first: int
+    first: int | None  # none where that is the last token over one character
     last: int
     reply: int = 0  # zero for plain text
 
@@ -42,6 +46,8 @@ class Prompt:
     task: str
     template: str
     answers: tuple[str, ...] = ("true", "false")
+    chat: bool = False  # whether the answer is the model's reply to all before it
+    examples: tuple[Item, ...] = ()  # solved, before every item
 
     @classmethod
     def load(cls, task: str, name_or_file: str | Path | None = None) -> "Prompt":
@@ -66,6 +72,11 @@ class Prompt:
                 "'answers' must be two different words in quotes, the true one first"
             )
         fields: dict[str, Any] = {"template": None, **record, "answers": tuple(answers)}
+        if rows := fields.pop("examples", None):
+            from qkscore.items.parsing import read_items
+
+            with located("examples"):
+                fields["examples"] = tuple(read_items(rows, fields["task"]))
         return cls(**fields)
 
     def __post_init__(self) -> None:
@@ -73,10 +84,15 @@ class Prompt:
             raise unknown("task", self.task, TASKS)
         if not isinstance(self.template, str):
             raise QKScoreError("'template' is missing")
-        slots, fields = _SLOT.findall(self.template), TASKS[self.task].prompt_fields
-        for slot in slots:
-            if slot[0] == "{" and slot[1:-1] not in fields:
-                raise unknown("field", slot[1:-1], fields)
+        if not isinstance(self.chat, bool):
+            raise QKScoreError("'chat' must be true or false")
+        if any(True not in example.labels for example in self.examples):
+            raise QKScoreError("every example needs its answer")
+        fields = TASKS[self.task].prompt_fields
+        parts = _slots(fields).split(self.template)
+        for name in filter(None, _STRAY.findall(" ".join(parts[::2]))):
+            raise QKScoreError(f"{unknown('field', name, fields)} (as text, write {{{{{name}}}}})")
+        slots = parts[1::2]
         marks = "".join(
             "k" if s == "{options}" else s[1] for s in slots if s[0] == "⟨" or s == "{options}"
         )
@@ -86,11 +102,48 @@ class Prompt:
             )
 
     def record(self) -> dict[str, Any]:
-        return asdict(self) | {"answers": list(self.answers)}
+        record: dict[str, Any] = {
+            name: getattr(self, name) for name in ("name", "task", "template")
+        }
+        record["answers"] = list(self.answers)
+        further = {"chat": self.chat, "examples": [item.record() for item in self.examples]}
+        return record | {name: value for name, value in further.items() if value}
+
+    def digest(self) -> str:
+        further = [self.chat, self.lead] if self.chat or self.lead else []
+        return digest(self.template, self.answers, *further)
+
+    def given(self, examples: Sequence[Item], chat: bool) -> Self:
+        """With these examples, if there are any, and in the chat template if asked."""
+        bare = (replace(x, split=None, further=None, kept_columns=None) for x in examples)
+        return replace(self, examples=tuple(bare) or self.examples, chat=chat or self.chat)
+
+    def reworded(self, name: str) -> "Prompt":
+        """A bundled prompt that has this one's examples, and is a chat if this one is."""
+        return Prompt.load(self.task, name).given(
+            self.examples, self.chat or "⟨r⟩" in self.template
+        )
+
+    @cached_property
+    def lead(self) -> str:
+        """The examples: each is the whole prompt, with its right answer."""
+        solved = (self._plain(item)[item.labels.index(True)] for item in self.examples)
+        return "".join(
+            one.text[: one.reply]
+            + "\n" * bool(one.reply)
+            + one.text[one.reply :]
+            + BETWEEN_EXAMPLES
+            for one in solved
+        )
 
     def passages(self, item: Item) -> list[Passage]:
         """One passage for each of the item's candidates."""
-        return [_render(self._lines(item), *candidate) for candidate in self._candidates(item)]
+        plain = self._plain(item, self.lead)
+        return [_as_chat(one) if self.chat and not one.reply else one for one in plain]
+
+    def _plain(self, item: Item, lead: str = "") -> list[Passage]:
+        template = self._lines(item)
+        return [_render(template, *candidate, lead) for candidate in self._candidates(item)]
 
     def opening(self, item: Item, field: str) -> str:
         """The prompt up to `field`, which is what a model is given to write that field."""
@@ -145,20 +198,37 @@ def request_templates() -> dict[str, str]:
     return dict(read_yaml(RESOURCES / "requests.yaml"))
 
 
-def _render(template: str, fields: Mapping[str, str], option_key: int) -> Passage:
-    text, ends = "", dict.fromkeys("kqar", 0)
-    own: tuple[int, int] | None = None
-    for index, part in enumerate(_SLOT.split(template)):
+def _slots(fields: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(rf"(⟨[kqar]⟩|\{{(?:{'|'.join(fields)})\}})")
+
+
+def _as_chat(passage: Passage) -> Passage:
+    """The answer becomes the reply. The white space between the two turns is dropped."""
+    asked, reply = passage.text[: passage.answer].rstrip(), passage.text[passage.answer :].lstrip()
+    dropped = len(passage.text) - len(asked) - len(reply)
+
+    def moved(place: int) -> int:
+        return place if place < len(asked) else max(place - dropped, len(asked) - 1)
+
+    key, query, last = map(moved, (passage.key, passage.query, passage.last))
+    first = None if passage.first is None else moved(passage.first)
+    return Passage(asked + reply, key, query, len(asked), first, last, len(asked))
+
+
+def _render(template: str, fields: Mapping[str, str], option_key: int, lead: str = "") -> Passage:
+    text, ends = lead, dict.fromkeys("kqar", 0)
+    own: tuple[int | None, int] | None = None
+    for index, part in enumerate(_slots(fields).split(template)):
         if index % 2 == 0:
-            text += part
+            text += _DOUBLED.sub(r"\1", part)
         elif part[0] == "⟨":
             ends[part[1]] = len(text)
         else:
             if part == "{options}":
                 ends["k"] = len(text) + option_key + 1
-                own = ends["k"] - 1, ends["k"] - 1
+                own = None, ends["k"] - 1
             elif part == "{solution}":
                 own = len(text), len(text) + len(fields["solution"]) - 1
             text += fields[part[1:-1]]
     key, query = ends["k"] - 1, ends["q"] - 1
-    return Passage(text, key, query, ends["a"], *own or (query, query), ends["r"])
+    return Passage(text, key, query, ends["a"], *own or (None, query), ends["r"])

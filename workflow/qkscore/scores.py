@@ -20,7 +20,7 @@ from qkscore.signals import ALWAYS, SIGNALS
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scores:
     """Items in input order. Candidates that an item lacks are NaN, -1 or empty."""
 
@@ -87,6 +87,13 @@ class Scores:
     def save(self, path: str | os.PathLike[str]) -> None:
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         write_arrays(Path(path), self.meta, arrays | self.signals)
+
+    def __repr__(self) -> str:
+        items, layers, heads, candidates = self.qk.shape
+        return (
+            f"<Scores of {self.meta.get('model')}: {items:,} {self.task} items, up to {candidates} "
+            f"candidates, {layers} × {heads} heads; {', '.join([*ALWAYS, *self.signals])}>"
+        )
 
     def __len__(self) -> int:
         return len(self.id)

@@ -45,7 +45,7 @@ SIGNALS = {
     "pmi": Signal("PMI", tasks=("choice",), source="posing"),
     "pride": Signal("PriDe", tasks=("choice",), source="posing"),
     "length": Signal("Shortest", tasks=("solutions",), source="data", sign=-1),
-    "rewards": Signal("Reward", ("rewards", "candidates"), ("solutions",), source="data"),
+    "rewards": Signal("Reward", ("rewards", "candidates"), ("solutions",), "data", "<f8"),
 }
 ALWAYS = ("qk", "logprob")
 AUTO, NONE = "auto", "none"  # AUTO is what one pass gives, as far as the file stays small

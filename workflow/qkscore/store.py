@@ -28,9 +28,8 @@ class Store:
     """Bytes by key, within one `context`: everything but the key that decides the value."""
 
     def __init__(self, kind: str, context: object, root: Path | None = None) -> None:
-        root = root or default_root()
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)  # generations may quote private text
-        self._folder = root / kind / digest(context)
+        self._root = root or default_root()
+        self._folder = self._root / kind / digest(context)
         self._log = self._fresh_log()
         self._index: dict[bytes, tuple[Path, int]] = {}
         for log in sorted(self._folder.glob("*.log"), key=lambda log: log.stat().st_mtime_ns):
@@ -51,6 +50,7 @@ class Store:
 
     def put(self, batch: Mapping[str, bytes]) -> None:
         """Keep all of `batch`, or none of it."""
+        self._root.mkdir(0o700, parents=True, exist_ok=True)  # generations may quote private text
         self._folder.mkdir(parents=True, exist_ok=True)
         places = {}
         # A log that fails midway is abandoned: nothing may follow a torn record.

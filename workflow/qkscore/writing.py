@@ -7,7 +7,7 @@ from dataclasses import replace
 from qkscore.generation import Generator, Request, Sampling
 from qkscore.grading.answers import after_thinking, stated_letter, without_run_on
 from qkscore.grading.equivalence import compare
-from qkscore.items import ChoiceItem, Solution, SolutionsItem, Status
+from qkscore.items import EMPTY, ChoiceItem, Solution, SolutionsItem, Status
 from qkscore.items.values import MAX_CHARACTERS
 from qkscore.prompts import Prompt, request_text
 
@@ -15,7 +15,6 @@ from qkscore.prompts import Prompt, request_text
 SOLUTION_TOKENS = 3000
 OPTION_TOKENS = 8192
 OPTION_ATTEMPTS = 3
-EMPTY = "(nothing)"  # stands for a solution of which the model wrote no word
 
 
 def reason(

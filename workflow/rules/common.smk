@@ -12,6 +12,7 @@ sys.path.insert(0, PACKAGE_HOME)
 from qkscore.errors import QKScoreError
 from qkscore.files import PROJECT, RESOURCES, as_yaml, read_json, write_text
 from qkscore.hashing import content, digest, fingerprint
+from qkscore.items.rows import files_in
 from qkscore.models.checkpoints import folder_stamp
 from qkscore.models.devices import visible_gpus
 from qkscore.prompts import prompt_file, request_templates
@@ -112,6 +113,19 @@ def signals_of(wildcards):
     return Setting("signals", STUDY.signals(wildcards.dataset))
 
 
+def chat_flag(wildcards):
+    return "--chat" if STUDY.chats(wildcards.model, wildcards.dataset) else ""
+
+
+def chat_of_each_set(wildcards):
+    return [int(STUDY.chats(wildcards.model, posed.dataset)) for posed in sets_of(wildcards)]
+
+
+def private_flag(wildcards):
+    """Scores go into archives, and a few-shot prompt's examples are the dataset's text."""
+    return "" if dataset_of(wildcards).shareable else "--private"
+
+
 def reasoning_setting(key):
     return lambda wildcards: Setting(key, dataset_of(wildcards).entry["reasoning"].get(key))
 
@@ -197,9 +211,12 @@ def reasoning_prompt(wildcards):
     return [prompt_file("reasoning")]
 
 
-def own_file(wildcards):
-    path = dataset_of(wildcards).path
-    return [path] if path else []
+def own_files(wildcards):
+    return files_in(dataset_of(wildcards).paths)
+
+
+def layouts(wildcards):
+    return [RESOURCES / "layouts.yaml"] if dataset_of(wildcards).is_own else []
 
 
 def vocabulary(wildcards):

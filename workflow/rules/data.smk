@@ -25,7 +25,7 @@ rule download:
 
 rule items:
     input:
-        file=as_inputs(own_file),
+        file=as_inputs(own_files),
         download=branch(dataset_has("downloaded"), then="results/{study}/downloads/{dataset}"),
         wrong_options=branch(
             lambda wildcards: "option_writer" in dataset_of(wildcards).entry,
@@ -47,13 +47,14 @@ rule items:
         evaluation=dataset_setting("evaluation"),
         evaluation_composed=dataset_setting("evaluation_composed"),
         per_scheme=dataset_setting("per_scheme"),
+        shots=dataset_setting("shots"),
         columns=dataset_setting("columns"),
         by=dataset_setting("by"),
         cue=dataset_setting("cue"),
         answer_format=dataset_setting("answer_format"),
         sampled=lambda wildcards: "--sampled" if dataset_of(wildcards).samples else "",
         seed=STUDY.seed,
-        content=content_of(own_file, vocabulary),
+        content=content_of(own_files, layouts, vocabulary),
         code=lambda wildcards: fingerprint(
             "steps.items", f"datasets.{dataset_of(wildcards).source.module}"
         ),
@@ -64,7 +65,7 @@ rule items:
         "--evaluation-composed {params.evaluation_composed} --per-scheme {params.per_scheme} "
         "--file {input.file:q} --download {input.download:q} "
         "--wrong-options {input.wrong_options:q} --columns {params.columns:q} "
-        "--by {params.by:q} --cue {params.cue:q} "
+        "--by {params.by:q} --cue {params.cue:q} --shots {params.shots} "
         "--answer-format {params.answer_format} {params.sampled} --seed {params.seed} "
         "--out {output.sets:q} --splits {output.splits:q} 2>&1 | tee {log:q}"
 

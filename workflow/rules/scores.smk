@@ -36,6 +36,8 @@ rule extract:
         dtype=model_setting("dtype", "auto"),
         tap=model_setting("tap", "projection"),
         signals=signals_of,
+        chat=chat_flag,
+        private=private_flag,
         shard=own_shard,
         store=store,
         content=content_of(prompt_files, posing_prompts),
@@ -43,7 +45,8 @@ rule extract:
     shell:
         "HF_HUB_OFFLINE=1 qkscore extract --model {input.model:q} --items {input.sets:q} "
         "--sets {params.sets:q} --task {params.tasks} --prompt {input.prompts:q} "
-        "--signals {params.signals} --dtype {params.dtype} --tap {params.tap} --gpus {resources.gpu} "
+        "--signals {params.signals} {params.chat} {params.private} "
+        "--dtype {params.dtype} --tap {params.tap} --gpus {resources.gpu} "
         "--budget {resources.budget} --shard {params.shard} --store {params.store:q} "
         "--out {output.scores:q} 2>&1 | tee {log:q}"
 
@@ -82,6 +85,7 @@ rule ablate:
     params:
         datasets=of_each_set("dataset"),
         sets=of_each_set("name"),
+        chats=chat_of_each_set,
         sizes=ablation_setting("sizes", [10, 20]),
         draws=ablation_setting("draws", 7),
         evaluation=ablation_setting("evaluation"),
@@ -93,7 +97,7 @@ rule ablate:
     shell:
         "HF_HUB_OFFLINE=1 qkscore ablate --model {input.model:q} --datasets {params.datasets} "
         "--sets {params.sets:q} --items {input.sets:q} --heads {input.heads:q} "
-        "--prompts {input.prompts:q} --sizes {params.sizes} --draws {params.draws} "
+        "--prompts {input.prompts:q} --chats {params.chats} --sizes {params.sizes} --draws {params.draws} "
         "--evaluation {params.evaluation} --seed {params.seed} --dtype {params.dtype} "
         "--gpus {resources.gpu} --budget {resources.budget} --store {params.store:q} "
         "--out {output.ablations:q} 2>&1 | tee {log:q}"

@@ -47,6 +47,7 @@ $defs:
       name: {$ref: "#/$defs/label"}
       revision: {type: string}
       dtype: {enum: [auto, float32, bfloat16, float16]}
+      chat: {type: boolean}
       tap: {enum: [projection, normed]}
       datasets: {type: array, uniqueItems: true, items: {type: string}}
       gpus: {type: integer, minimum: 0}
@@ -85,7 +86,9 @@ $defs:
       source: {type: string}
       title: {$ref: "#/$defs/label"}
       task: {enum: [logic, choice, solutions]}
-      path: {type: string}
+      path:
+        anyOf: [{type: string}, {$ref: "#/$defs/names"}]
+        description: must be a file or a folder, or a list of them
       hub:
         type: object
         additionalProperties: false
@@ -97,13 +100,12 @@ $defs:
           revision: {type: string}
       columns:
         type: object
-        propertyNames:
-          pattern: ^(id|group|split|answer|context|statement|question|options|problem|solutions?|correct|rewards?|[A-Z])$
-          description: is not a field of any task's items
         additionalProperties: {type: string}
       answer_format: {enum: [letter, text, index0, index1]}
       archive_text: {type: boolean}
       prompt: {type: string}
+      shots: {type: integer, minimum: 0, maximum: 100}
+      chat: {type: boolean}
       setups: {$ref: "#/$defs/names"}
       variants: {$ref: "#/$defs/names"}
       calibration:

@@ -1,8 +1,8 @@
 """Accuracy against the number of solutions, from subsamples of those that each problem has."""
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations
-from math import comb
+from itertools import combinations, pairwise
+from math import ceil, comb
 
 import numpy as np
 import pandas as pd
@@ -93,14 +93,21 @@ def curves(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 
 def _against_the_vote(outcomes: pd.DataFrame) -> Iterator[Row]:
-    """`vote_needs` is the smallest size at which the vote is as good, if there is one."""
     votes = dict(list(outcomes[outcomes.method == VOTE].groupby("samples").right))
+    curve = {size: right.mean() for size, right in votes.items()}
     for (name, size), rows in outcomes.groupby(["method", "samples"], sort=False):
         row = {"method": name, "samples": int(size)} | accuracy(rows)
         if name != VOTE:
             rivals, group = [votes[size].to_numpy()], pd.factorize(rows.group)[0]
             gain = paired_gain(rows.right.to_numpy(), rivals, group)
-            enough = (n for n, right in votes.items() if right.mean() >= row["value"] - 1e-9)
             row |= {"gain": gain.value, "gain_low": gain.low, "gain_high": gain.high}
-            row["vote_needs"] = next(enough, None)
+            row["vote_needs"] = _size_for(row["value"], curve)
         yield row
+
+
+def _size_for(value: float, curve: Mapping[int, float]) -> int | None:
+    """The smallest at which the curve reaches `value`, taking it as straight between its sizes."""
+    for (small, low), (large, high) in pairwise([(0, -1.0), *curve.items()]):
+        if high >= value - 1e-9:
+            return ceil(np.interp(value - 1e-9, [low, high], [small, large]))
+    return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from qkscore.analysis.calibration import best_separator
 from qkscore.analysis.logistic import Fit, fit_logistic, folds
-from qkscore.analysis.rules import AGREEMENT, Rule, Term, rewards_in, values_of
+from qkscore.analysis.rules import AGREEMENT, Rule, Term, answer_means, rewards_in, values_of
 from qkscore.scores import Scores
 from qkscore.signals import SIGNALS
 
@@ -52,13 +52,24 @@ class Verdicts:
         fit = self._fit(against_nothing(self._values(name)))
         return Rule.fitted(name, fit), fit.held_out
 
+    def reward(self, name: str) -> Verifier:
+        rule = Rule.reward(name, self._scores, np.arange(len(self._scores)))
+        return self._stacked([(rule, against_nothing(rule(self._scores)[self._at]))])
+
     def every_signal(self) -> Verifier:
         names = [name for name in SIGNALS if name in self._scores.signal_names - {"rewards"}]
-        return self._stacked([self.probed(name) for name in names + rewards_in(self._scores)])
+        return self._stacked(
+            [*map(self.probed, names), *map(self.reward, rewards_in(self._scores))]
+        )
 
     def with_agreement(self, alone: Verifier) -> Verifier:
-        """For a solution that has others beside it."""
-        return self._stacked([alone, self.probed(AGREEMENT)])
+        """For a solution that has others beside it. Those with its answer speak for it too."""
+        (rule, held_out), scores = alone, self._scores
+        own = np.full(scores.label.shape, np.nan)
+        own[self._at] = held_out[:, 0]
+        pooled = np.column_stack([answer_means(scores.vote, own)[self._at], held_out[:, 1]])
+        rule, held_out = self._stacked([(rule, pooled), self.probed(AGREEMENT)])
+        return replace(rule, pooled=True), held_out
 
     def _stacked(self, parts: list[Verifier]) -> Verifier:
         fit = self._fit(np.stack([held_out for _, held_out in parts], axis=1))

@@ -13,10 +13,10 @@ import numpy as np
 
 from qkscore.analysis.calibration import best_head, by_head
 from qkscore.analysis.evidence import Evidence, Fitted
-from qkscore.analysis.logistic import fit_logistic, folds, log_odds, log_probabilities, spread
+from qkscore.analysis.logistic import fit_logistic, folds, log_probabilities, spread
 from qkscore.analysis.metrics import choose
 from qkscore.analysis.rules import REWARD, VOTES, Rule, is_reward, rewards_in, values_of
-from qkscore.analysis.stacking import as_weighted_vote, stacked
+from qkscore.analysis.stacking import as_weighted_vote, merit, stacked
 from qkscore.signals import BY_HEAD, SIGNALS, SINGLE
 from qkscore.tasks import TASKS
 
@@ -60,7 +60,7 @@ def method_named(name: str) -> Method:
     if not is_reward(name):
         return METHODS[name]
     heading = f"{SIGNALS['rewards'].heading} {name.removeprefix(REWARD)[1:]}".strip()
-    return Method(partial(_as_it_is, name, 1), BASELINES, heading, ("solutions",), labels=False)
+    return Method(partial(_reward, name), BASELINES, heading, ("solutions",), labels=False)
 
 
 def is_method(name: str) -> bool:
@@ -146,24 +146,15 @@ def attention_head(evidence: Evidence) -> Fitted:
 @method(STACKS, "Combined", audited=True)
 def combined(evidence: Evidence) -> Fitted:
     """Every signal stacked, where that clearly beats the best baseline."""
-    baselines, first = _baselines(evidence), FIRST_CHOICE[evidence.scores.task]
     heads = [entry for entry in map(method_named, available(evidence)) if entry.stacks]
-    parts = [*baselines.values(), *(evidence.fitted(entry.fit) for entry in heads)]
-    priced = [(fitted, ODDS_FOR_BASELINE * (name != first)) for name, fitted in baselines.items()]
-    priced.append((stacked(evidence, parts), ODDS_FOR_STACK))
-    merits = [log_odds(fit.held_out, evidence.label, evidence.group) - cost for fit, cost in priced]
-    return priced[np.argmax(merits)][0]
+    return _stack_or_baseline(evidence, [evidence.fitted(one.fit) for one in heads], ODDS_FOR_STACK)
 
 
 @method(STACKS, "No heads")
 def without_heads(evidence: Evidence) -> Fitted:
-    """`combined` with all that it reads of the heads left out."""
+    """`combined` with all that it reads of the heads left out. It stacks if `combined` does."""
     whole = evidence.fitted(combined)
-    return (
-        stacked(evidence, list(_baselines(evidence).values()))
-        if "qk" in whole.rule.terms
-        else whole
-    )
+    return _stack_or_baseline(evidence, [], 0) if "qk" in whole.rule.terms else whole
 
 
 @method(STACKS, "Weighted vote", "solutions")
@@ -199,11 +190,21 @@ def _best_head(signal: str, evidence: Evidence) -> Fitted:
     return evidence.applied(Rule.single(signal, best), held_out)
 
 
-def _baselines(evidence: Evidence) -> dict[str, Fitted]:
-    entries = {name: method_named(name) for name in available(evidence)}
-    return {
-        n: evidence.fitted(entry.fit) for n, entry in entries.items() if entry.kind == BASELINES
-    }
+def _reward(name: str, evidence: Evidence) -> Fitted:
+    return evidence.applied(Rule.reward(name, evidence.scores, evidence.rows))
+
+
+def _stack_or_baseline(evidence: Evidence, others: list[Fitted], odds_for_stack: float) -> Fitted:
+    """A baseline that tells no candidates apart, as a vote without answers, is passed over."""
+    names = [name for name in available(evidence) if method_named(name).kind == BASELINES]
+    fits = {name: evidence.fitted(method_named(name).fit) for name in names}
+    fits = {
+        name: fit for name, fit in fits.items() if np.nanstd(fit.held_out, axis=1).any()
+    } or fits
+    first = FIRST_CHOICE[evidence.scores.task]
+    priced = [(fit, ODDS_FOR_BASELINE * (name != first)) for name, fit in fits.items()]
+    priced.append((stacked(evidence, [*fits.values(), *others]), odds_for_stack))
+    return priced[np.argmax([merit(evidence, fit) - cost for fit, cost in priced])][0]
 
 
 def _of_signal(name: str) -> Method:

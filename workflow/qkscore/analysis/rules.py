@@ -11,6 +11,7 @@ from qkscore.errors import QKScoreError
 from qkscore.scores import Scores
 
 BLOCK = 64  # items at a time, where all at once would rival the scores in size
+TIE_BREAK = 1e-9  # the weight of a solution's own score beside its answer's
 # Beside the signals, a rule may read these of a solution's final answer.
 VOTES, AGREEMENT = "votes", "agreement"
 REWARD = "reward"  # and then ":" and its name, if it has one
@@ -19,6 +20,8 @@ REWARD = "reward"  # and then ":" and its name, if it has one
 class Term(NamedTuple):
     features: np.ndarray
     weights: np.ndarray
+    # A centre and a width, about which an arctangent squeezes values whose scale is not known.
+    squeeze: tuple[float, float] | None = None
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Items × candidates, from items × one or more axes of features × candidates."""
@@ -26,6 +29,8 @@ class Term(NamedTuple):
         for start in range(0, len(values), BLOCK):
             block = values[start : start + BLOCK]
             chosen = block.reshape(len(block), -1, block.shape[-1])[:, self.features]
+            if self.squeeze:
+                chosen = np.arctan((chosen - self.squeeze[0]) / self.squeeze[1])
             sums[start : start + BLOCK] = self.weights.astype(np.float32) @ chosen
         return sums
 
@@ -34,12 +39,21 @@ class Term(NamedTuple):
 class Rule:
     terms: Mapping[str, Term]  # by the name that `values_of` knows
     offsets: np.ndarray = field(default_factory=lambda: np.empty(0))  # by place, if that matters
+    pooled: bool = False  # whether solutions with one answer all get the mean of their sums
     # With one, each solution casts a vote whose weight is the softmax of this times its sum.
     sharpness: float | None = None
 
     @classmethod
     def single(cls, name: str, feature: int = 0, sign: float = 1) -> Self:
         return cls({name: Term(np.array([feature]), np.array([sign], float))})
+
+    @classmethod
+    def reward(cls, name: str, scores: Scores, rows: np.ndarray) -> Self:
+        """In the reward's own order, but so that a few outliers cannot sway a fit."""
+        values = values_of(scores, name)[rows if len(rows) else slice(None)]
+        low, centre, high = np.nanquantile(values, [0.25, 0.5, 0.75]).tolist()
+        squeeze = centre, 2 * (high - low) or float(np.nanstd(values)) or 1.0
+        return cls({name: Term(np.array([0]), np.ones(1), squeeze)})
 
     @classmethod
     def fitted(cls, name: str, fit: Fit) -> Self:
@@ -54,7 +68,7 @@ class Rule:
             own = [(part.terms[name], weight) for part, weight in weighed if name in part.terms]
             features = np.concatenate([term.features for term, _ in own])
             totals = np.bincount(features, np.concatenate([w * term.weights for term, w in own]))
-            terms[name] = Term(used := np.unique(features), totals[used])
+            terms[name] = Term(used := np.unique(features), totals[used], own[0][0].squeeze)
         offsets = fit.offsets + sum(w * part.offsets for part, w in weighed if len(part.offsets))
         return cls(terms, offsets)
 
@@ -77,7 +91,8 @@ class Rule:
 
     def among(self, alone: np.ndarray, vote: np.ndarray) -> np.ndarray:
         """The whole scores, of all candidates or of a few of each item."""
-        sums, present = alone, ~np.isnan(alone)
+        present = ~np.isnan(alone)
+        sums = answer_means(vote, alone) + TIE_BREAK * alone if self.pooled else alone
         for name, count in _COUNTS.items():
             if name in self.terms:
                 sums = sums + self.terms[name].weights[0] * count(vote, present)
@@ -112,13 +127,25 @@ def votes(vote: np.ndarray, present: np.ndarray, weights: np.ndarray | float = 1
 
 
 def weighted_votes(vote: np.ndarray, confidence: np.ndarray, sharpness: float) -> np.ndarray:
-    return votes(vote, ~np.isnan(confidence), np.exp(log_probabilities(sharpness * confidence)))
+    weights = np.exp(log_probabilities(sharpness * confidence))
+    return np.asarray(votes(vote, ~np.isnan(confidence), weights) + TIE_BREAK * weights)
 
 
-def agreement(vote: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """The share of a problem's other solutions that give each one's answer."""
-    others = present.sum(axis=1, keepdims=True) - 1
-    return np.asarray((votes(vote, present) - 1).clip(0) / others.clip(1))
+def answer_means(vote: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The mean over all solutions with each one's answer. One without an answer keeps its own."""
+    present = ~np.isnan(values)
+    totals, counts = votes(vote, present, np.nan_to_num(values)), votes(vote, present)
+    return np.where(counts > 0, totals / counts.clip(1), values)
 
 
-_COUNTS = {VOTES: votes, AGREEMENT: agreement}
+def _log_votes(vote: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Whose differences, unlike those of counts, hardly grow with the number of solutions."""
+    return np.asarray(np.log1p(votes(vote, present)))
+
+
+def _agreement(vote: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """The share of the other solutions with each one's answer, nearer a half where they are few."""
+    return np.asarray(((votes(vote, present) - 1).clip(0) + 0.5) / present.sum(1, keepdims=True))
+
+
+_COUNTS = {VOTES: _log_votes, AGREEMENT: _agreement}

@@ -6,4 +6,10 @@ from qkscore.items.parsing import read_items
 
 
 def load(recipe: Recipe) -> Parts:
-    yield "all", "paper", read_items(recipe.folder / ROWS, "solutions", columns={"id": "unique_id"})
+    yield (
+        "all",
+        "paper",
+        read_items(
+            recipe.folder / ROWS, "solutions", columns={"id": "unique_id", "solutions": "`[]`"}
+        ),
+    )

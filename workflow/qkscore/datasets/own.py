@@ -1,7 +1,5 @@
 """A user's own dataset: a local file, or a Hub dataset, with a mapping of its columns."""
 
-from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from qkscore.datasets import Parts, Recipe
@@ -9,33 +7,31 @@ from qkscore.datasets.sources import ROWS
 from qkscore.errors import QKScoreError
 from qkscore.items import SolutionsItem
 from qkscore.items.parsing import read_items
+from qkscore.items.solutions import gathered
 from qkscore.items.splits import first_of_each, shuffle_groups
 
 
 def load(recipe: Recipe) -> Parts:
     options = recipe.options
-    path = Path(options["path"]) if recipe.source == "file" else recipe.folder / ROWS
+    path = options["path"] if recipe.source == "file" else recipe.folder / ROWS
     items = read_items(
         path,
         recipe.task,
         columns=options.get("columns"),
         answer_format=options.get("answer_format"),
         keep=options.get("keep", ()),
+        seed=recipe.seed,
     )
     yield "all", "paper", prepared(items, recipe)
 
 
 def prepared(items: list[Any], recipe: Recipe) -> list[Any]:
     """Labelled items that are ready to be split."""
+    if recipe.task == "solutions":
+        items = _problems(items, "sampled" in recipe.options)
     for item in items:
         if item.answer is None and (not item.labels or None in item.labels):
             raise QKScoreError(f"{item.place}: no 'answer', which calibrating and evaluating need")
-        if recipe.task == "solutions" and not item.solutions and "sampled" not in recipe.options:
-            raise QKScoreError(
-                f"{item.place}: no solutions; give some, or set 'samples' to write them"
-            )
-    if recipe.task == "solutions":
-        items = _gathered(items)
     if all(item.split for item in items):
         # The user's own splits may be sorted, and later steps take their leading items.
         count = int(recipe.calibration) or None
@@ -44,13 +40,16 @@ def prepared(items: list[Any], recipe: Recipe) -> list[Any]:
     return items
 
 
-def _gathered(items: list[SolutionsItem]) -> list[SolutionsItem]:
+def _problems(items: list[SolutionsItem], sampled: bool) -> list[SolutionsItem]:
     """A flat file has a row for each solution, so rows with the same problem become one item."""
-    problems: dict[object, SolutionsItem] = {}
-    for item in items:
-        key = item.problem, item.answer, item.group, item.split
-        first = problems.get(key)
-        problems[key] = (
-            replace(first, solutions=first.solutions + item.solutions) if first else item
-        )
-    return list(problems.values())
+    if not sampled:
+        for item in items:
+            if not item.solutions:
+                raise QKScoreError(
+                    f"{item.place}: no solutions; give some, or set 'samples' to write them"
+                )
+        if any(solution.presumed for item in items for solution in item.solutions):
+            from qkscore.grading.references import refuse_references
+
+            refuse_references(items)
+    return gathered(items)

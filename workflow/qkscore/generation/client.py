@@ -9,13 +9,11 @@ from urllib.parse import urlsplit
 
 import openai
 
+from qkscore.completions import CUT_OFF, FINISHED
 from qkscore.errors import QKScoreError, first_line
 from qkscore.generation import Generation, Request
 from qkscore.generation.process import LOOPBACK
 
-# Values of `finish_reason`. After any other, such as `abort`, the text is not the model's doing.
-FINISHED = {"stop", "eos", "eos_token", "stop_sequence"}
-CUT_OFF = {"length", "repetition", "content_filter"}
 HEADERS = ("accept", "authorization", "connection", "content-", "host", "user-agent")  # prefixes
 SHOWN_CHARACTERS = 600  # of a prompt or a reply, in an error
 

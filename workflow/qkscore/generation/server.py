@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import openai
 
+from qkscore.completions import reply_of
 from qkscore.errors import QKScoreError
 from qkscore.generation import Generation, Request, Sampling, seed_of
 from qkscore.generation.client import Client, Completion
@@ -125,17 +126,7 @@ class ServerBackend:
 
     def _ask(self, client: Client, sampling: Sampling, request: Request) -> Generation:
         choice, truncated, tokens = self._complete(client, sampling, request)
-        message = choice.get("message") if request.chat else choice
-        name = "content" if request.chat else "text"
-        apart = "reasoning", "reasoning_content"
-        if not isinstance(message, dict) or message.keys().isdisjoint((name, *apart)):
-            raise QKScoreError(f"its reply has no {name}: {choice!r}")
-        text = _text_of(message, name)
-        truncated = truncated or bool(message.get("refusal"))
-        # Servers with a reasoning parser send the thinking apart; it belongs to the text.
-        if thought := _text_of(message, *apart):
-            still_thinking = truncated and not text
-            text = (self._opening or OPEN) + thought + ("" if still_thinking else CLOSE + text)
+        text, truncated = reply_of(choice, request.chat, truncated, self._opening or OPEN)
         return self.with_opening(request, Generation(text, truncated, tokens))
 
     def _complete(self, client: Client, sampling: Sampling, request: Request) -> Completion:
@@ -170,14 +161,6 @@ class ServerBackend:
             **self.server.extra,
         }
         return {name: value for name, value in body.items() if value is not None}
-
-
-def _text_of(message: Mapping[str, Any], *names: str) -> str:
-    """The first of these fields that is filled. Half a character cannot be written to a file."""
-    text = next(filter(None, map(message.get, names)), "")
-    if not isinstance(text, str):
-        raise QKScoreError(f"its reply's {names[0]} is not text: {text!r}")
-    return text.encode(errors="replace").decode()
 
 
 def _names_of(model: Checkpoint | str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Labelling solutions, and finding those of a problem that give the same answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from qkscore.errors import QKScoreError
@@ -9,6 +9,7 @@ from qkscore.generation import Generator
 from qkscore.grading.answers import after_thinking, final_answer, reference_answer
 from qkscore.grading.equivalence import TIMEOUT_S, Answers
 from qkscore.grading.judge import judged
+from qkscore.grading.references import refuse_references
 from qkscore.items import Solution, SolutionsItem, Status
 from qkscore.items.parsing import ItemSource, read_items
 
@@ -24,13 +25,16 @@ _ORDER = re.compile(  # how a problem asks for a list in order
 def grade(
     items: ItemSource,
     *,
+    columns: Mapping[str, str] | None = None,
     judge: Generator | None = None,
     regrade: bool = False,
     timeout: float = TIMEOUT_S,
     cores: int | None = None,
 ) -> list[SolutionsItem]:
     """Fill in each solution's `correct`. Labels that are there already stay, unless `regrade`."""
-    problems = [_with_finals(problem, regrade) for problem in read_items(items, "solutions")]
+    given = read_items(items, "solutions", columns=columns)
+    refuse_references(given)
+    problems = [_with_finals(problem, regrade) for problem in given]
     references = [reference_answer(problem.answer or "") for problem in problems]
     finals = [s.final for problem in problems for s in problem.solutions if s.final]
     answers = Answers(finals if judge else [*references, *finals], timeout, cores)
@@ -70,7 +74,7 @@ def _with_final(solution: Solution, regrade: bool) -> Solution:
     truncated = solution.status == "truncated"
     final = final_answer(solution.text, truncated)
     status: Status = "answered" if final else "truncated" if truncated else "unparsable"
-    solution = replace(solution, final=final, status=status, vote=None)
+    solution = replace(solution, final=final, status=status, vote=None, presumed=False)
     return replace(solution, correct=None, labelled=None) if regrade else solution
 
 

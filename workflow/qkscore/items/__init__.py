@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from string import ascii_uppercase as LETTERS
 from typing import Any, ClassVar, Literal
@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 from qkscore.files import write_jsonl
 
 SPLITS = ("calibration", "evaluation")
+EMPTY = "(nothing)"  # stands for a solution of which the model wrote no word
 
 # What became of a generated text: an answer was read, or why none was.
 Status = Literal["answered", "truncated", "unparsable", "timeout"]
@@ -23,6 +24,7 @@ class Item:
     group: str | None = None
     split: str | None = None
     kept_columns: dict[str, str] | None = field(default=None, hash=False)  # for `by` and `cue`
+    further: dict[str, Any] | None = field(default=None, hash=False)  # the source's other columns
     origin: str = field(default="", compare=False)  # file and row, for error messages
 
     @property
@@ -49,9 +51,7 @@ class Item:
 
     def record(self) -> dict[str, Any]:
         """The item as a row of an items file."""
-        row = asdict(self, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None})
-        del row["origin"]
-        return row
+        return _record(self)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -111,6 +111,8 @@ class Solution:
     vote: int | None = None  # the first solution of the problem with an equivalent answer
     labelled: str | None = None  # how `correct` was decided, unless it came with the file
     rewards: dict[str, float] | None = field(default=None, hash=False)  # that came with it, by name
+    further: dict[str, Any] | None = field(default=None, hash=False)
+    presumed: bool = field(default=False, compare=False)  # to be a model's, and not the reference
 
     @property
     def is_read(self) -> bool:
@@ -124,6 +126,7 @@ class SolutionsItem(Item):
     problem: str
     answer: str | None = None
     solutions: tuple[Solution, ...] = ()
+    failed: int = field(default=0, compare=False)  # requests, while its rows are being read
 
     @property
     def premise(self) -> str:
@@ -136,6 +139,15 @@ class SolutionsItem(Item):
     @property
     def outcomes(self) -> list[tuple[Status | None, int | None]]:
         return [(solution.status, solution.vote) for solution in self.solutions]
+
+
+def _record(entry: Item | Solution) -> dict[str, Any]:
+    """Without what is empty, or known only while reading. Further columns stand beside ours."""
+    row = {one.name: getattr(entry, one.name) for one in fields(entry) if one.compare}
+    if "solutions" in row:
+        row["solutions"] = [_record(solution) for solution in row["solutions"]]
+    further = row.pop("further") or {}
+    return {name: value for name, value in row.items() if value is not None} | further
 
 
 def write_items(path: Path, items: Iterable[Item]) -> None:

@@ -1,34 +1,34 @@
 """From rows to checked items. Every items file and every list of dicts comes through here."""
 
-import os
-from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
-from pathlib import Path
-from string import ascii_lowercase
-from typing import Any, cast
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, get_args
 
-from qkscore.errors import QKScoreError, located, unknown
-from qkscore.items import (
-    SPLITS,
-    STATUSES,
-    ChoiceItem,
-    Item,
-    LogicItem,
-    Solution,
-    SolutionsItem,
-    Status,
+from qkscore.errors import QKScoreError, check_names, located, unknown
+from qkscore.items import SPLITS, Item, LogicItem, logs
+from qkscore.items.choices import choice_item, letter_columns, settled
+from qkscore.items.layouts import Layout, after_mapping, lacking, layout_of, unknown_layout
+from qkscore.items.mapping import Row, folded, looked_up
+from qkscore.items.rewards import check_rewards, is_reward_column
+from qkscore.items.rows import NoHeader
+from qkscore.items.solutions import gathered, joined, solutions_item, without_failures
+from qkscore.items.sources import ItemSource, Table, tables_in
+from qkscore.items.values import (
+    AnswerFormat,
+    column_name,
+    further,
+    is_blank,
+    is_letter,
+    required,
+    text,
+    truth,
 )
-from qkscore.items.rewards import check_rewards, given_rewards, rewards_of, shared_out
-from qkscore.items.rows import column_name, read_rows
-from qkscore.items.values import AnswerFormat, is_letter, option_letter, sequence, text, truth
-from qkscore.tasks import TASKS
+from qkscore.progress import notice
+from qkscore.tasks import TASKS, checked_columns
 
-MAX_OPTIONS = 26
-MAX_SOLUTIONS = 256
-REQUIRED = {"logic": ("context", "statement"), "choice": ("question",), "solutions": ("problem",)}
-
-Row = Mapping[str, Any]
-ItemSource = str | os.PathLike[str] | Iterable[Row | Item]
+FILE = "file"  # the column that tells several files apart
+WRITTEN = {"choice": ("status", "reasoning", "written")}  # fields that only our own steps fill
 
 
 def read_items(
@@ -38,124 +38,192 @@ def read_items(
     columns: Mapping[str, str] | None = None,
     answer_format: AnswerFormat | None = None,
     keep: Collection[str] = (),
+    seed: int = 0,
 ) -> list[Any]:
-    """Read the items of `task` from a file or from dicts.
+    """Read the items of `task` from files, a folder, a frame, a Hub dataset or dicts.
 
-    `columns` maps our field names to the source's; `a.b` reaches into a nested column. The
-    columns in `keep`, which every row must fill, stay with the items.
+    `columns` maps our field names to the source's, or to JMESPath expressions. Every row must
+    fill the columns in `keep`. `seed` orders options that come as the right one and the wrong ones.
     """
-    if task not in TASKS:
-        raise unknown("task", task, TASKS)
-    mapping = {ours: column_name(theirs) for ours, theirs in (columns or {}).items()}
-    rows: Iterable[tuple[str, Any]]
-    if isinstance(source, str | os.PathLike):
-        label = str(source)
-        rows = read_rows(Path(source), [mapping.get(name, name) for name in REQUIRED[task]])
-    else:
-        label = "the list"
-        rows = ((f"item {number}", row) for number, row in enumerate(source, 1))
-
-    items: list[Any] = []
-    first_seen: dict[str, str] = {}
-    for place, row in rows:
-        with located(place):
-            fields = _fields(row.record() if isinstance(row, Item) else row, mapping)
-            name = text(fields.get("id"), "id") or str(len(items))
-            if name in first_seen:
-                raise QKScoreError(f"the id {name!r} is already used at {first_seen[name]}")
-            first_seen[name] = place
-            items.append(
-                _PARSERS[task](
-                    fields,
-                    id=name,
-                    group=text(fields.get("group"), "group"),
-                    split=text(fields.get("split"), "split"),
-                    kept_columns=_kept(fields, keep),
-                    origin=place,
-                )
-            )
-    if not items:
-        raise QKScoreError(f"{label}: no items")
-    items = _with_splits(items)
+    check_names("task", [task], TASKS)
+    check_names("answer format", filter(None, [answer_format]), get_args(AnswerFormat))
+    tables = tables_in(source, class_names=answer_format is None)
+    reader = _Reader(task, checked_columns(task, columns or {}), answer_format, keep, seed)
+    parts = [reader.read(table, several=len(tables) > 1) for table in tables]
     if task == "solutions":
-        check_rewards(items)
-    return _with_letters(items, answer_format) if task == "choice" else items
+        items = _problems(parts)
+    else:
+        items = _with_ids([part.items for part in parts], [table.file for table in tables])
+    if not items:
+        raise QKScoreError(f"{tables[0].label}: no items")
+    _check_ids(items)
+    return _with_splits(items)
 
 
-def _fields(row: Any, mapping: Mapping[str, str]) -> Row:
+@dataclass
+class _Part:
+    """One table's items. Those without an id have an empty one."""
+
+    items: list[Any]
+    file: str | None
+    replies_only: bool = False
+    by_sample: bool = False  # whether the user has said that a row is one sample
+
+
+@dataclass(frozen=True)
+class _Reader:
+    task: str
+    columns: Mapping[str, str]
+    answer_format: AnswerFormat | None
+    keep: Collection[str]
+    seed: int
+
+    def read(self, table: Table, several: bool) -> _Part:
+        try:
+            rows = table.rows(self._is_header)
+            place, first = next(rows, (table.label, None))
+        except NoHeader as error:
+            with located(f"{table.label}: no header row"):
+                raise self._unknown(error.cells) from None
+        if first is None and place == table.label:
+            raise QKScoreError(f"{table.label}: no items")
+        rows = chain([(place, first)], rows)
+        if isinstance(first, Item) and first.task == self.task and not (self.columns or self.keep):
+            return _Part([self._ready(*row) for row in rows], table.file)
+        with located(place):
+            layout = self._layout(_as_row(first))
+        if layout.name:
+            notice(f"{table.label} is read in the layout {layout.name}.")
+        if layout.log:
+            rows = getattr(logs, layout.log)(rows)
+        replies_only = layout.log == logs.batch_output.__name__
+        given = (
+            {} if replies_only else layout.columns_for(folded(_as_row(first))) | {**self.columns}
+        )
+        if "solution" in self.columns and "solutions" not in self.columns:
+            given.pop("solutions", None)
+        named = {FILE: table.file} if table.file and (several or FILE in self.keep) else {}
+        items = []
+        for place, row in rows:
+            with located(place):
+                layout.check(_as_row(row))
+                items.append(self._item(named | {**_as_row(row)}, given, replies_only, place))
+        if self.task == "choice":
+            items = settled(items, self._format(layout, items))
+        return _Part(items, table.file, replies_only, "solution" in given)
+
+    def _ready(self, place: str, item: Any) -> Item:
+        if not isinstance(item, Item) or item.task != self.task:
+            raise QKScoreError(f"{place}: not a {self.task} item, as the first is")
+        return item
+
+    def _is_header(self, cells: Collection[str]) -> bool:
+        names = {column_name(cell) for cell in cells} - {""}
+        return bool(self._known(names)) or not lacking(
+            self.task, after_mapping(names, self.columns)
+        )
+
+    def _known(self, names: Collection[str]) -> Layout | None:
+        return layout_of(self.task, names, [*self.keep, *self.columns.values()])
+
+    def _layout(self, first: Row) -> Layout:
+        names = folded(first).keys() - {""}
+        if layout := self._known(names):
+            return layout
+        if lacking(self.task, {*names, *self.columns}):
+            raise self._unknown(list(map(str, first)))
+        return Layout("")
+
+    def _unknown(self, names: list[str]) -> QKScoreError:
+        for theirs in self.columns.values():  # a misspelling is the likelier cause
+            if theirs.isidentifier() and column_name(theirs) not in map(column_name, names):
+                return unknown("column", theirs, names)
+        return unknown_layout(self.task, names, self.columns)
+
+    def _format(self, layout: Layout, items: list[Any]) -> AnswerFormat | None:
+        """A layout's index is for numbers. Its letters, which some copies have, are letters."""
+        lettered = all(is_letter(item.answer) for item in items if item.answer)
+        return self.answer_format or (None if lettered else layout.answer_format)
+
+    def _item(
+        self, source: Row, columns: Mapping[str, str], replies_only: bool, place: str
+    ) -> Item:
+        theirs = folded(source)
+        row = theirs | {ours: looked_up(path, theirs) for ours, path in columns.items()}
+        if "solution" in columns and "solutions" not in columns:
+            row.pop("solutions", None)
+        ours = {*TASKS[self.task].item_fields, *WRITTEN.get(self.task, ()), "kept_columns"}
+        letters = letter_columns(row) if self.task == "choice" else ""
+        unread = {*columns, *([] if is_blank(row.get("solutions")) else ["solution"])}
+        read = {*(ours - unread), *letters, *map(column_name, columns.values())}
+        read |= {name for name in theirs if self.task == "solutions" and is_reward_column(name)}
+        common: dict[str, Any] = {name: text(row.get(name), name) for name in ("group", "split")}
+        common |= {
+            "id": text(row.get("id"), "id") or "",
+            "kept_columns": None if replies_only else self._kept(row),
+            "further": further(source, read, ours),
+            "origin": place,
+        }
+        if self.task == "choice":
+            return choice_item(row, self.seed, **common)
+        if self.task == "solutions":
+            return solutions_item(row, "solution" in columns, replies_only, **common)
+        texts = {name: required(row, name) for name in ("context", "statement")}
+        return LogicItem(answer=truth(row.get("answer"), "answer"), **texts, **common)
+
+    def _kept(self, row: Row) -> dict[str, str] | None:
+        kept = dict(row.get("kept_columns") or {})
+        for name in self.keep:
+            if name not in kept:
+                kept[name] = required({name: looked_up(name, row)}, name)
+        return kept or None
+
+
+def _as_row(row: Any) -> Row:
+    if isinstance(row, Item):
+        return row.record()
     if not isinstance(row, Mapping):
         raise QKScoreError(f"expected an object with named fields, not a {type(row).__name__}")
-    fields = {column_name(name): value for name, value in row.items()}
-    mapped = {}
-    for ours, theirs in mapping.items():
-        outer, _, inner = theirs.partition(".")
-        if theirs in fields:
-            mapped[ours.casefold()] = fields[theirs]
-        elif isinstance(fields.get(outer), Mapping):
-            mapped[ours.casefold()] = _fields(fields[outer], {"value": inner})["value"]
-        else:
-            raise unknown("column", theirs, fields)
-    return fields | mapped
+    return row
 
 
-def _kept(row: Row, names: Iterable[str]) -> dict[str, str] | None:
-    kept = dict(row.get("kept_columns") or {})
-    for name in names:
-        if name not in kept:
-            key = column_name(name)
-            kept[name] = _required(_fields(row, {key: key}), key)
-    return kept or None
+def _problems(parts: list[_Part]) -> list[Any]:
+    """One item for each problem, from all its rows and from the replies in other files."""
+    posed = [part for part in parts if not part.replies_only]
+    items = _with_ids([part.items for part in posed], [part.file for part in posed])
+    if len(posed) < len(parts):
+        items = joined(items, [item for part in parts if part.replies_only for item in part.items])
+    by_id = len(parts) == 1 and not parts[0].by_sample
+    items = without_failures(gathered(items, by_id))
+    check_rewards(items)
+    return items
 
 
-def _required(row: Row, name: str) -> str:
-    if (value := text(row.get(name), name)) is None:
-        found = "is empty" if name in row else f"is missing; the row has {', '.join(row)}"
-        raise QKScoreError(f"{name!r} {found}")
-    return value
-
-
-def _status(row: Row) -> Status | None:
-    return cast(Status, row["status"]) if row.get("status") in STATUSES else None
-
-
-def _logic(row: Row, **common: Any) -> LogicItem:
-    return LogicItem(
-        context=_required(row, "context"),
-        statement=_required(row, "statement"),
-        answer=truth(row.get("answer"), "answer"),
-        **common,
+def _with_ids(parts: list[list[Any]], files: list[str | None]) -> list[Any]:
+    """The default is the row's number. Ids that files use for different items get their names."""
+    numbered = [
+        [item if item.id else replace(item, id=str(number)) for number, item in enumerate(part)]
+        for part in parts
+    ]
+    owners: dict[str, tuple[int, str]] = {}
+    clash = any(
+        (owner := owners.setdefault(item.id, (number, item.premise)))[0] != number
+        and (item.task != "solutions" or owner[1] != item.premise)
+        for number, part in enumerate(numbered)
+        for item in part
     )
+    return [
+        replace(item, id=f"{file}/{item.id}") if clash else item
+        for part, file in zip(numbered, files, strict=True)
+        for item in part
+    ]
 
 
-def _choice(row: Row, **common: Any) -> ChoiceItem:
-    question = _required(row, "question")
-    if row.get("options") is not None:
-        options = [text(option, "options") for option in sequence(row["options"], "options")]
-    else:
-        named = [letter in row for letter in ascii_lowercase] + [False]
-        options = [text(row[x], x.upper()) for x in ascii_lowercase[: named.index(False)]]
-        if ascii_lowercase[len(options) + 1 : len(options) + 2] in row.keys() - {""}:
-            raise QKScoreError(
-                f"the option column {ascii_lowercase[len(options)].upper()} is missing"
-            )
-    while options and options[-1] is None:
-        options.pop()
-    if not 2 <= len(options) <= MAX_OPTIONS:
-        raise QKScoreError(
-            f"{len(options)} options; give 2 to {MAX_OPTIONS}, in 'options' or in columns A, B, …"
-        )
-    if None in options:
-        raise QKScoreError(f"option {ascii_lowercase[options.index(None)].upper()} is empty")
-    return ChoiceItem(
-        question=question,
-        options=tuple(filter(None, options)),
-        status=_status(row),
-        answer=text(row.get("answer"), "answer"),
-        context=text(row.get("context"), "context"),
-        reasoning=text(row.get("reasoning"), "reasoning"),
-        written=text(row.get("written"), "written"),
-        **common,
-    )
+def _check_ids(items: list[Any]) -> None:
+    first_seen: dict[str, Item] = {}
+    for item in items:
+        if (first := first_seen.setdefault(item.id, item)) is not item:
+            raise QKScoreError(f"{item.place}: the id {item.id!r} is already used at {first.place}")
 
 
 def _with_splits(items: list[Any]) -> list[Any]:
@@ -170,56 +238,3 @@ def _with_splits(items: list[Any]) -> list[Any]:
         if item.split and item.split.casefold() not in sides:
             raise QKScoreError(f"{item.place}: {unknown('split', item.split, sides)}")
     return [replace(item, split=item.split and sides[item.split.casefold()]) for item in items]
-
-
-def _with_letters(items: list[ChoiceItem], form: AnswerFormat | None) -> list[ChoiceItem]:
-    """Turn answers into letters. Only a file of letters may say 'B' where an option reads 'B'."""
-    if form is None and all(is_letter(item.answer) for item in items if item.answer):
-        form = "letter"
-    for index, item in enumerate(items):
-        if item.answer is not None:
-            with located(item.place):
-                items[index] = replace(item, answer=option_letter(item.answer, item.options, form))
-    return items
-
-
-def _solutions(row: Row, **common: Any) -> SolutionsItem:
-    problem = _required(row, "problem")
-    if row.get("solutions") not in (None, ""):
-        given = sequence(row["solutions"], "solutions")
-        beside = shared_out(row, len(given))
-    elif solution := text(row.get("solution"), "solution"):
-        given = [{"text": solution, "correct": row.get("correct")}]
-        beside = [given_rewards(row)]
-    else:
-        given = beside = []
-    if len(given) > MAX_SOLUTIONS:
-        raise QKScoreError(f"{len(given)} solutions; the limit is {MAX_SOLUTIONS}")
-    solutions = []
-    for number, entry in enumerate(given):
-        with located(f"solution {number}"):
-            fields = _fields(entry if isinstance(entry, Mapping) else {"text": entry}, {})
-            solutions.append(_solution(fields, beside[number]))
-    answer = text(row.get("answer"), "answer")
-    return SolutionsItem(problem=problem, answer=answer, solutions=tuple(solutions), **common)
-
-
-def _solution(row: Row, beside: Row) -> Solution:
-    """`beside` has the rewards that stand in the problem's own row."""
-    vote = row.get("vote")
-    return Solution(
-        text=_required(row, "text"),
-        correct=truth(row.get("correct"), "correct"),
-        status=_status(row),
-        final=text(row.get("final"), "final"),
-        vote=vote if isinstance(vote, int) and 0 <= vote < MAX_SOLUTIONS else None,
-        labelled=text(row.get("labelled"), "labelled"),
-        rewards=rewards_of(given_rewards(row), beside),
-    )
-
-
-_PARSERS: dict[str, Callable[..., Item]] = {
-    "logic": _logic,
-    "choice": _choice,
-    "solutions": _solutions,
-}

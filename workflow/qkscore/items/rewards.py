@@ -5,32 +5,39 @@ from typing import Any
 
 from qkscore.errors import QKScoreError
 from qkscore.items import SolutionsItem
-from qkscore.items.values import number, sequence
+from qkscore.items.values import is_blank, number, sequence, structure
 
 FIELDS = ("reward", "rewards")
-UNNAMED = ""
 
 
 def given_rewards(row: Mapping[str, Any]) -> dict[str, Any]:
-    """By name: the field's own value, or those of an object in it."""
-    given = [row[name] for name in FIELDS if row.get(name) is not None]
-    if len(given) > 1:
-        raise QKScoreError("it has both 'reward' and 'rewards'")
-    value = given[0] if given else {}
-    return {str(k): v for k, v in value.items()} if isinstance(value, Mapping) else {UNNAMED: value}
+    """By name: a field's own value, those of an object in it, or of columns like `rewards.prm`."""
+    found: dict[str, Any] = {}
+    for column in filter(is_reward_column, row):
+        value, name = row[column], column.partition(".")[2]
+        if isinstance(value, str) and value.lstrip().startswith("{"):
+            value = structure(value, column)
+        named = value if isinstance(value, Mapping) else {name: value}
+        for name, entry in ((str(k), v) for k, v in named.items() if not is_blank(v)):
+            if name in found:
+                raise QKScoreError(f"it gives {_field(name)!r} twice")
+            found[name] = entry
+    return found
 
 
-def rewards_of(own: Mapping[str, Any], beside: Mapping[str, Any]) -> dict[str, float] | None:
-    """Of one solution, from its own fields and from its problem's."""
-    for name in own.keys() & beside.keys():
-        raise QKScoreError(f"both it and its problem give {_field(name)!r}")
-    read = {name: number(value, _field(name)) for name, value in {**own, **beside}.items()}
+def is_reward_column(name: str) -> bool:
+    return name.partition(".")[0] in FIELDS
+
+
+def rewards_of(row: Mapping[str, Any]) -> dict[str, float] | None:
+    """Of one solution."""
+    read = {name: number(value, _field(name)) for name, value in given_rewards(row).items()}
     return {name: value for name, value in read.items() if value is not None} or None
 
 
 def shared_out(row: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
     """A problem's lists of rewards, as the rewards of each of its `count` solutions."""
-    lists = {name: sequence(v, _field(name)) for name, v in given_rewards(row).items() if v != ""}
+    lists = {name: sequence(v, _field(name)) for name, v in given_rewards(row).items()}
     for name, values in lists.items():
         if len(values) != count:
             raise QKScoreError(f"{_field(name)!r} has {len(values)} values for {count} solutions")

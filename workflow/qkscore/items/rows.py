@@ -1,29 +1,64 @@
-"""From a JSON Lines, JSON, CSV, TSV or Parquet file to numbered rows."""
+"""From a JSON Lines, JSON, CSV, TSV, Parquet or Inspect file to numbered rows."""
 
 import csv
+import glob
 import io
 import json
 import re
+import sys
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from qkscore.errors import QKScoreError, first_line
 from qkscore.files import read_text
+from qkscore.items.values import Typed, column_name
 
 MAX_FILE_BYTES = 1 << 30
 HEADER_SEARCH_ROWS = 20
 
 Rows = Iterator[tuple[str, Any]]  # where each row is, and the row
+HeaderTest = Callable[[Sequence[str]], bool]  # whether a spreadsheet's cells are its header
+ENDINGS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
+DELIMITERS = ",;\t|"
 
 
-def column_name(header: object) -> str:
-    return " ".join(str(header).split()).casefold()
+class NoHeader(QKScoreError):
+    """With the cells of the row that looks most like one."""
+
+    def __init__(self, cells: list[str]) -> None:
+        super().__init__("no header row")
+        self.cells = cells
 
 
-def read_rows(path: Path, required: Collection[str] = ()) -> Rows:
-    """Yield each row that is not blank. `required` columns mark a spreadsheet's header."""
+def files_in(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for the items files in it, and a pattern with * for those that it matches."""
+    files = []
+    for path in paths:
+        if path.is_file():
+            files.append(path)
+            continue
+        if not path.is_dir() and "*" not in str(path):
+            raise QKScoreError(f"{path}: no such file")
+        pattern = "*".join(map(glob.escape, str(path).split("*")))
+        found = sorted(path.iterdir() if path.is_dir() else map(Path, glob.glob(pattern)))  # noqa: PTH207
+        own = [
+            p for p in found if p.suffix.lower() in ENDINGS and not p.name.startswith((".", "~$"))
+        ]
+        if not own:
+            raise QKScoreError(
+                f"{path}: no items files; reach into folders with a *, as in */test.csv"
+            )
+        files += own
+    for path, count in Counter(map(Path.resolve, files)).items():
+        if count > 1:
+            raise QKScoreError(f"{path}: this file is given twice")
+    return files
+
+
+def read_rows(path: Path, is_header: HeaderTest = bool) -> Rows:
+    """Yield each row that is not blank."""
     if not path.is_file():
         raise QKScoreError(f"{path}: no such file")
     if path.stat().st_size > MAX_FILE_BYTES:
@@ -32,15 +67,17 @@ def read_rows(path: Path, required: Collection[str] = ()) -> Rows:
         case ".jsonl" | ".ndjson" | ".json":
             return _json(path)
         case ".csv" | ".tsv":
-            return _spreadsheet(path, required)
+            return _spreadsheet(path, is_header)
         case ".parquet":
             return _parquet(path)
-    raise QKScoreError(f"{path}: the name must end in .jsonl, .json, .csv, .tsv or .parquet")
+        case ".eval":
+            return _inspect_archive(path)
+    raise QKScoreError(f"{path}: the name must end in one of {', '.join(ENDINGS)}")
 
 
 def _decode(text: str, path: Path, first: int = 1) -> Any:
     try:
-        return json.loads(text, parse_float=str)  # 1.50 stays as it was typed
+        return json.loads(text, parse_float=Typed)
     except json.JSONDecodeError as error:
         line = first + error.lineno - 1
         raise QKScoreError(f"{path}, line {line}: not valid JSON: {error.msg}") from None
@@ -56,6 +93,9 @@ def _json_lines(path: Path, text: str) -> Rows:
 
 def _json(path: Path) -> Rows:
     text = read_text(path)
+    if re.match(r"\s*\{\s*[\r\n]", text):  # one object, laid out over many lines
+        yield str(path), _decode(text, path)
+        return
     if not text.lstrip().startswith("["):  # either form is often saved under either ending
         yield from _json_lines(path, text)
         return
@@ -77,19 +117,42 @@ def _parquet(path: Path) -> Rows:
         raise QKScoreError(f"{path}: not a Parquet file: {first_line(error)}") from None
 
 
-def _spreadsheet(path: Path, required: Collection[str]) -> Rows:
+def _inspect_archive(path: Path) -> Rows:
+    """As the one object that Inspect's JSON log is."""
+    if sys.version_info >= (3, 14):
+        import zipfile
+    else:
+        from backports.zstd import zipfile
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+                raise QKScoreError(f"{path}: unpacked, it is larger than the limit of 1 GiB")
+            names = [
+                name for name in dict.fromkeys(archive.namelist()) if name.startswith("samples/")
+            ]
+            header, *samples = (
+                _decode(archive.read(name).decode(), path) for name in ("header.json", *names)
+            )
+    except (zipfile.BadZipFile, KeyError, ValueError) as error:
+        raise QKScoreError(f"{path}: not a finished Inspect log: {first_line(error)}") from None
+    yield str(path), header | {"samples": samples}
+
+
+def _spreadsheet(path: Path, is_header: HeaderTest) -> Rows:
     text = read_text(path)
     if not text.strip():
         return
     csv.field_size_limit(MAX_FILE_BYTES)
-    delimiter, skipped = _find_header(path, text, required)
+    delimiter, skipped, numbered = _find_header(text, is_header)
     lines = io.StringIO(text, newline="")
     for _ in range(skipped):
         next(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:
-        header = [column_name(cell) for cell in next(reader)]
+        titles = numbered or [cell.strip() for cell in next(reader)]
+        header = list(map(column_name, titles))
         if twice := [name for name, count in Counter(header).items() if name and count > 1]:
             raise csv.Error(f"two columns are named {twice[0]!r}")
         while header and not header[-1]:
@@ -100,17 +163,27 @@ def _spreadsheet(path: Path, required: Collection[str]) -> Rows:
                 raise csv.Error(f"more cells than columns; quote text that contains {delimiter!r}")
             filled = any(cell.strip() for cell in cells)
             if filled and [column_name(cell) for cell in cells[: len(header)]] != header:
-                yield f"{path}, line {line}", dict(zip(header, cells, strict=False))
+                yield f"{path}, line {line}", dict(zip(titles[: len(header)], cells, strict=False))
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         raise QKScoreError(f"{path}, line {line}: {error}") from None
 
 
-def _find_header(path: Path, text: str, required: Collection[str]) -> tuple[str, int]:
-    """The delimiter, and the number of title lines above the row that names the columns."""
-    for number, line in zip(range(HEADER_SEARCH_ROWS), io.StringIO(text, newline=""), strict=False):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if set(required) <= {column_name(cell) for cell in cells}:
-                return delimiter, number
-    raise QKScoreError(f"{path}: no header row with the columns {', '.join(required)}")
+def _find_header(text: str, is_header: HeaderTest) -> tuple[str, int, list[str]]:
+    """The delimiter, the number of title lines above the header, and names if there is none."""
+    lines = zip(range(HEADER_SEARCH_ROWS), io.StringIO(text, newline=""), strict=False)
+    rows = [(mark, number, _cells([line], mark)) for number, line in lines for mark in DELIMITERS]
+    for delimiter, number, cells in rows:
+        if is_header(cells):
+            return delimiter, number, []
+    whole = {mark: _cells(io.StringIO(text.lstrip(), newline=""), mark) for mark in DELIMITERS}
+    for delimiter, cells in whole.items():
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if is_header(numbered := [f"column{number + 1}" for number in range(len(cells))]):
+            return delimiter, 0, numbered
+    raise NoHeader(max((cells for *_, cells in rows[: 3 * len(DELIMITERS)]), key=len))
+
+
+def _cells(lines: Iterable[str], delimiter: str) -> list[str]:
+    return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [])

@@ -3,11 +3,14 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date, time, timedelta
+from decimal import Decimal
 from string import ascii_uppercase as LETTERS
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from qkscore.errors import QKScoreError
+from qkscore.items import STATUSES, Status
 
 MAX_CHARACTERS = 500_000
 LARGEST_NUMBER = 1e15  # whose square float32 still holds
@@ -21,9 +24,33 @@ _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class Typed(float):
+    """A number that, as text, stays as it was typed: 1.50 is not 1.5."""
+
+    typed: str
+
+    def __new__(cls, typed: str) -> "Typed":
+        number = super().__new__(cls, typed)
+        number.typed = typed
+        return number
+
+    def __str__(self) -> str:
+        return self.typed
+
+
+def column_name(header: object) -> str:
+    return " ".join(str(header).split()).casefold()
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
 def text(value: Any, name: str) -> str | None:
     """Stripped text with plain line ends and spaces, or None for an empty cell."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if is_blank(value):
         return None
     if isinstance(value, list | tuple | dict | bytes):
         raise QKScoreError(f"{name!r} must be text, not a {type(value).__name__}")
@@ -33,6 +60,40 @@ def text(value: Any, name: str) -> str | None:
     if not typed.isascii() and _SURROGATE.search(typed):
         raise QKScoreError(f"{name!r} holds half of a Unicode character")
     return typed.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip() or None
+
+
+def required(row: Mapping[str, Any], name: str) -> str:
+    if (value := text(row.get(name), name)) is None:
+        found = "is empty" if name in row else f"is missing; the row has {', '.join(row)}"
+        raise QKScoreError(f"{name!r} {found}")
+    return value
+
+
+def status(row: Mapping[str, Any]) -> Status | None:
+    return cast(Status, row["status"]) if row.get("status") in STATUSES else None
+
+
+def further(
+    row: Mapping[str, Any], read: Collection[str], ours: Collection[str] = ()
+) -> dict[str, Any] | None:
+    """The columns that were not `read`, as JSON holds them. None may pass for one of `ours`."""
+    kept = {
+        f"original_{name}" if column_name(name) in ours else str(name): value
+        for name, value in row.items()
+        if column_name(name) not in ("", *read)
+    }
+    return (
+        json.loads(json.dumps(kept, default=_as_json), parse_constant=lambda _: None)
+        if kept
+        else None
+    )
+
+
+def _as_json(value: Any) -> Any:
+    """Pictures and other bytes are not kept."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return str(value) if isinstance(value, date | time | timedelta | Decimal) else None
 
 
 def truth(value: Any, name: str) -> bool | None:
@@ -51,13 +112,16 @@ def number(value: Any, name: str) -> float | None:
     return float(word)
 
 
+def structure(value: Any, name: str) -> Any:
+    """A list or an object, which a spreadsheet can only hold as JSON in one cell."""
+    try:
+        return json.loads(value, parse_float=Typed) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        raise QKScoreError(f'{name!r} must be a JSON list, such as ["a", "b"]') from None
+
+
 def sequence(value: Any, name: str) -> list[Any]:
-    """A list, which a spreadsheet can only hold as JSON in one cell."""
-    if isinstance(value, str):
-        try:
-            value = json.loads(value, parse_float=str)
-        except ValueError:
-            raise QKScoreError(f'{name!r} must be a JSON list, such as ["a", "b"]') from None
+    value = structure(value, name)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if not isinstance(value, list | tuple):

@@ -34,12 +34,12 @@ def key_of(readings: Sequence[Reading]) -> str:
 class ScoreCache:
     """Candidates' records, by `key_of`. Nothing is kept of a model that is not `storable`."""
 
-    def __init__(self, forward: ForwardPass, root: Path | None) -> None:
+    def __init__(self, forward: ForwardPass, root: Path | None, storing: bool) -> None:
         model = forward.model
         self._type = forward.wanted.record_type(model.heads)
         # Of the survey, only what it found counts, so another architecture changes nothing.
         context = [model.identity, arithmetic(), model.heads.layers, forward.wanted]
-        self._store = Store("scores", context, root) if model.storable else None
+        self._store = Store("scores", context, root) if storing and model.storable else None
 
     def get(self, key: str) -> np.ndarray | None:
         stored = self._store.get(key) if self._store else None

@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -179,7 +179,8 @@ def _folder_revision(folder: Path, root: Path | None) -> str:
         key = digest(str(path.resolve()), *_stamp(path))
         if (value := known.get(key)) is None:
             value = file_hash(path)
-            known.put({key: value})
+            with suppress(OSError):  # where nothing may be written, hashing again costs only time
+                known.put({key: value})
         hashes[path.name] = value.hex()
     return f"local-{digest(hashes)}"
 

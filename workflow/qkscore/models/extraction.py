@@ -22,8 +22,9 @@ from qkscore.prompts import Passage, Prompt
 from qkscore.scores import Scores
 from qkscore.signals import ALWAYS
 
-# Items are encoded this many characters at a time, which bounds the memory for their tokens.
+# Items are read this many characters at a time, beside any examples, which bounds their tokens.
 WINDOW_CHARACTERS = 1 << 19
+ENCODED_AT_ONCE = 128  # items
 CHARACTERS_TO_A_TOKEN = 4
 
 
@@ -51,9 +52,11 @@ class _Work(NamedTuple):
 class Extractor:
     """Scores several sets with one kind of pass."""
 
-    def __init__(self, forward: ForwardPass, store: Path | None = None) -> None:
+    def __init__(
+        self, forward: ForwardPass, store: Path | None = None, storing: bool = True
+    ) -> None:
         self.forward, self.model = forward, forward.model
-        self._cache = ScoreCache(forward, store)
+        self._cache = ScoreCache(forward, store, storing)
 
     def __call__(
         self, sets: Sequence[ItemSet], shard: tuple[int, int] = (0, 1), tokens: int = 0
@@ -95,7 +98,7 @@ class Extractor:
             "hidden_layers": [numbers[depth] for depth in wanted.depths if "hidden" in shapes],
             "task": prompt.task,
             "prompt": prompt.record(),
-            "prompt_hash": digest(prompt.template, prompt.answers),
+            "prompt_hash": prompt.digest(),
             "items_hash": digest([digest(item.record()) for item in items]),
             "code_hash": arithmetic(),
             "libraries": {"qkscore": __version__, **identity},
@@ -122,7 +125,12 @@ class Extractor:
     def _missing(self, window: list[_Entry]) -> list[_Work]:
         """Fill in what the store has, and return the rest."""
         missing: dict[str, _Work] = {}
-        encoded = _encode(self.model, [(entry.item, entry.passages) for entry in window])
+        posed = [(entry.item, entry.passages) for entry in window]
+        chunks = (
+            posed[start : start + ENCODED_AT_ONCE]
+            for start in range(0, len(posed), ENCODED_AT_ONCE)
+        )
+        encoded = (readings for chunk in chunks for readings in _encode(self.model, chunk))
         for entry, readings in zip(window, encoded, strict=True):
             key = key_of(readings)
             if (stored := self._cache.get(key)) is None:
@@ -150,16 +158,18 @@ class Extractor:
 
 def distinct_tokens(model: Model, item_set: ItemSet) -> int:
     """Estimate them, and refuse an overlong prompt before any model work."""
-    before, answers = {}, 0
+    if item_set.prompt.chat and not model.encoder.tokenizer.chat_template:
+        raise QKScoreError(f"model {model.name!r} has no chat template, so leave 'chat' out for it")
+    before, answers, lead = {}, 0, len(item_set.prompt.lead)
     for item in item_set.items:
         passages = item_set.prompt.passages(item)
-        before[item.premise] = passages[0].answer
+        before[item.premise] = passages[0].answer - lead
         answers += sum(len(passage.text) - passage.answer for passage in passages)
         # Only text with more bytes than the limit can exceed it.
         longest = max(len(passage.text.encode()) for passage in passages)
         if passages[0].reply or longest + 8 > model.context_length:
             _encode(model, [(item, passages)])
-    return (sum(before.values()) + answers) // CHARACTERS_TO_A_TOKEN
+    return (lead + sum(before.values()) + answers) // CHARACTERS_TO_A_TOKEN
 
 
 def _encode(model: Model, items: Sequence[tuple[Item, list[Passage]]]) -> list[list[Reading]]:
@@ -198,7 +208,7 @@ def _windows(sets: Sequence[ItemSet], results: Sequence[Scores]) -> Iterator[lis
     for number, row in order:
         items, prompt, _ = sets[number]
         window.append(_Entry(items[row], prompt.passages(items[row]), results[number], row))
-        size += sum(len(passage.text) for passage in window[-1].passages)
+        size += sum(len(passage.text) - len(prompt.lead) for passage in window[-1].passages)
         if size >= WINDOW_CHARACTERS:
             yield window
             window, size = [], 0

@@ -8,6 +8,7 @@ import numpy as np
 
 # The cost of one more forward pass, in tokens, when choosing where to cut a batch.
 PASS_OVERHEAD = 32
+MOST_WASTE = 0.06  # the share of a tree that may be read again in the next
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def shared_prefix(first: np.ndarray, second: np.ndarray) -> int:
 def batches(items: Sequence[Sequence[np.ndarray]], budget: int) -> Iterator[list[int]]:
     """Group items, each a few sequences, into trees of about `budget` nodes.
 
-    Cuts fall where neighbours share least. A batch depends only on the items from its first on,
+    Cuts fall where neighbours share least. Under a long prefix, such as a prompt's examples, a tree
+    grows until that is a small part of it. A batch depends only on the items from its first on,
     so a run that resumes after some batches forms the remaining ones exactly as before.
     """
     order = lexical_order([item[0] for item in items])
@@ -85,13 +87,13 @@ def batches(items: Sequence[Sequence[np.ndarray]], budget: int) -> Iterator[list
     sizes = [_tree_size(items[index]) for index in order]
     start = 0
     while start < len(order):
-        size, best, cut = shared[start], np.inf, start + 1
+        size, best, cut, taken = shared[start], np.inf, start + 1, 0
         for index in range(start, len(order)):
             size += sizes[index] - shared[index]
-            if size > budget:
+            if size > budget and index > start and shared[cut] <= MOST_WASTE * taken:
                 break
             if (waste := (shared[index + 1] + PASS_OVERHEAD) / size) <= best:
-                best, cut = waste, index + 1
+                best, cut, taken = waste, index + 1, size
         yield order[start:cut]
         start = cut
 

@@ -25,7 +25,7 @@ class Posing:
     @cached_property
     def cloze(self) -> np.ndarray:
         """Each option's log-probability after the question."""
-        return self._logprobs(self._items, Prompt.load("choice", "cloze"))
+        return self._logprobs(self._items, self._prompt.reworded("cloze"))
 
     @property
     def cloze_normalised(self) -> np.ndarray:
@@ -38,7 +38,8 @@ class Posing:
     @property
     def pmi(self) -> np.ndarray:
         """Less its log-probability without the question."""
-        unasked = self._logprobs(self._items, Prompt.load("choice", "unconditional"))
+        bare = replace(self._prompt, examples=()).reworded("unconditional")
+        unasked = self._logprobs(self._items, bare)
         return np.asarray(self.cloze - unasked)
 
     @property

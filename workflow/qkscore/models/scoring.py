@@ -1,7 +1,7 @@
 """Scoring items with the signals that a user has chosen."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,9 @@ import numpy as np
 
 from qkscore.errors import QKScoreError
 from qkscore.items import ChoiceItem, Item, SolutionsItem
+from qkscore.items.examples import draw_examples
 from qkscore.items.parsing import ItemSource, read_items
+from qkscore.items.values import AnswerFormat
 from qkscore.models.cache import recall_heads
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.choosing import wanted_for
@@ -33,9 +35,14 @@ def extract(
     task: str,
     items: ItemSource,
     *,
+    columns: Mapping[str, str] | None = None,
+    answer_format: AnswerFormat | None = None,
+    seed: int = 0,
     signals: str | Iterable[str] = AUTO,
     tokenizer: Any = None,
     prompt: str | Path | None = None,
+    shots: int = 0,
+    chat: bool = False,
     revision: str | None = None,
     dtype: str = "auto",
     tap: str = "projection",
@@ -43,11 +50,15 @@ def extract(
     budget: int | None = None,
     store: str | os.PathLike[str] | None = None,
 ) -> Scores:
-    """Score every candidate of `items` (a file, or dicts) with every head of `model`.
+    """Score every candidate of `items`, as `read_items` takes them, with every head of `model`.
 
     `model` is a Hub id, a folder, or a loaded model, which needs its `tokenizer`.
     """
-    item_set = ItemSet(read_items(items, task), Prompt.load(task, prompt), checked_signals(signals))
+    read = read_items(items, task, columns=columns, answer_format=answer_format, seed=seed)
+    examples, read = draw_examples(read, shots, seed)
+    item_set = ItemSet(
+        read, Prompt.load(task, prompt).given(examples, chat), checked_signals(signals)
+    )
     scorer = open_scorer(
         model,
         tokenizer=tokenizer,
@@ -90,8 +101,14 @@ def open_scorer(
 class Scorer:
     """Reads all sets of a task in one pass, so that prompts share prefixes across them too."""
 
-    def __init__(self, model: Model, budget: int | None = None, store: Path | None = None) -> None:
-        self.model, self._budget, self._store = model, budget, store
+    def __init__(
+        self,
+        model: Model,
+        budget: int | None = None,
+        store: Path | None = None,
+        storing: bool = True,
+    ) -> None:
+        self.model, self._budget, self._store, self._storing = model, budget, store, storing
         self._extractors: dict[Wanted, Extractor] = {}
 
     def __call__(self, sets: Sequence[ItemSet], shard: tuple[int, int] = WHOLE_JOB) -> list[Scores]:
@@ -118,7 +135,6 @@ class Scorer:
         """What a probe reads. If that is QK scores alone, the pass ends after these `layers`."""
         item_set, wanted = ItemSet(items, prompt, tuple(signals)), Wanted(("qk",), layers)
         tokens = distinct_tokens(self.model, item_set)
-        recall_heads(self.model, self._store)
         if list(signals) != ["qk"]:
             item_set = _voted(item_set)
             wanted = wanted_for(signals, prompt.task, self.model.heads, hidden_layers)
@@ -128,7 +144,7 @@ class Scorer:
     def extractor(self, wanted: Wanted) -> Extractor:
         if wanted not in self._extractors:
             forward = ForwardPass(self.model, wanted, self._budget)
-            self._extractors[wanted] = Extractor(forward, self._store)
+            self._extractors[wanted] = Extractor(forward, self._store, self._storing)
         return self._extractors[wanted]
 
     def _with_posed(

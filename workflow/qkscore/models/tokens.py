@@ -47,13 +47,13 @@ class Encoded(NamedTuple):
         text = self._own()
         answer, first = (
             bisect_right(text, start, key=lambda token: self._span(token)[1])
-            for start in (passage.answer, passage.first)
+            for start in (passage.answer, passage.first or 0)
         )
         if answer in (0, len(text)):
             raise QKScoreError("the answer has no tokens, or none before it")
         key, query, last = map(self.last_over, (passage.key, passage.query, passage.last))
-        # One character is read at its last token. The text's first token is drawn from no logits.
-        first = max(1, last if passage.first == passage.last else first)
+        # The text's first token is drawn from no logits.
+        first = max(1, last if passage.first is None else first)
         return Reading(self.tokens[: len(text)], key, query, answer, first, max(first, last))
 
     def open_ended(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple, TypeVar
 import typer
 
 from qkscore.errors import QKScoreError
+from qkscore.items.values import AnswerFormat
 from qkscore.signals import AUTO, CHOICES, NONE
 from qkscore.tasks import SetName
 
@@ -33,6 +34,17 @@ ModelName = Annotated[str, typer.Option(help="A Hub id or a checkpoint folder.")
 Revision = Annotated[str | None, typer.Option(help="A branch, tag or commit.")]
 Dtype = Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")]
 Tap = Annotated[str, typer.Option(help="projection, or normed for after a q/k norm.")]
+ITEMS = typer.Option(help="Files or a folder, of JSON Lines, JSON, CSV, TSV, Parquet or logs.")
+Items = Annotated[list[Path], ITEMS]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="OURS=THEIRS", help="A column, or a JMESPath expression, for a field."),
+]
+Format = Annotated[
+    AnswerFormat | None, typer.Option(help="How a choice's answer is given, if that is ambiguous.")
+]
+Shots = Annotated[int, typer.Option(min=0, help="Items to show as solved examples, and not score.")]
+Chat = Annotated[bool, typer.Option("--chat", help="Score inside the model's chat template.")]
 Signals = Annotated[
     list[str] | None,
     typer.Option(
@@ -55,8 +67,11 @@ ShardOption = Annotated[
 ]
 
 
-def assignments(words: list[str]) -> dict[str, str]:
+def assignments(words: list[str] | None) -> dict[str, str]:
     """From the values of an option such as `--columns answer=label id=key`."""
-    if bare := [word for word in words if "=" not in word]:
-        raise QKScoreError(f"{bare[0]!r}: expected NAME=VALUE")
-    return dict(word.split("=", 1) for word in words)
+    values: dict[str, str] = {}
+    for word in words or ():
+        name, sign, value = word.partition("=")
+        if not sign or values.setdefault(name, value) != value:
+            raise QKScoreError(f"{word!r}: expected NAME=VALUE, once for each name")
+    return values

@@ -5,6 +5,7 @@ import numpy as np
 from qkscore.analysis.ablation import conditions
 from qkscore.analysis.frames import read_frame
 from qkscore.analysis.heads import calibration_matrix
+from qkscore.items.examples import saved_examples
 from qkscore.items.parsing import read_items
 from qkscore.items.splits import first_of_each
 from qkscore.models.checkpoints import Checkpoint
@@ -23,6 +24,7 @@ def run(
     items: Option[list[Path]],
     heads: Option[list[Path]],
     prompts: Option[list[Path]],
+    chats: Option[list[int]],
     sizes: Option[list[int]],
     draws: Option[int],
     seed: Option[int],
@@ -35,7 +37,7 @@ def run(
 ) -> None:
     """Read the baseline with the best heads, and random ones, switched off.
 
-    --datasets, --items, --heads and --prompts have a value for each of --sets.
+    --datasets, --items, --heads, --prompts and --chats (1 or 0) have a value for each of --sets.
     """
     with claim_gpus(gpus), progress("Ablating sets", len(sets)) as advance:
         from qkscore.models.ablation import ablate
@@ -44,13 +46,14 @@ def run(
 
         loaded = Model(Checkpoint.resolve(model, store=store), dtype=dtype)
         layers = loaded.heads.layers
-        every = zip(sets, datasets, items, heads, prompts, strict=True)
-        for order, (name, dataset, folder, accuracies, prompt) in enumerate(every):
+        every = zip(sets, datasets, items, heads, prompts, chats, strict=True)
+        for order, (name, dataset, folder, accuracies, prompt, chat) in enumerate(every):
             chosen = conditions(_calibration_accuracy(accuracies, name), sizes, draws, seed)
             silenced = [[divmod(n, loaded.heads.count) for n in indices] for _, indices in chosen]
             own = read_items(name.items_in(folder), "logic")
             evaluated = first_of_each(own, {"evaluation": evaluation})
-            item_set = ItemSet(evaluated, Prompt.load("logic", prompt))
+            examples = saved_examples(name, folder, "logic")
+            item_set = ItemSet(evaluated, Prompt.load("logic", prompt).given(examples, bool(chat)))
             results = ablate(loaded, item_set, silenced, budget, store)
             meta = {
                 "format": "qkscore.ablation",

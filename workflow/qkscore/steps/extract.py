@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -5,18 +6,25 @@ import typer
 
 from qkscore.errors import QKScoreError
 from qkscore.files import check_outputs
+from qkscore.items.rows import files_in
 from qkscore.signals import AUTO, checked_signals
 from qkscore.steps import (
     SETS,
     Budget,
+    Chat,
+    Columns,
     Dtype,
+    Format,
     Gpus,
+    Items,
     ModelName,
     Revision,
     ShardOption,
+    Shots,
     Signals,
     StoreFolder,
     Tap,
+    assignments,
 )
 from qkscore.tasks import VIEWS, SetName
 
@@ -26,11 +34,19 @@ T = TypeVar("T")
 def run(
     model: ModelName,
     task: Annotated[list[str], typer.Option(help="logic, choice or solutions.")],
-    items: Annotated[list[Path], typer.Option(help="JSON Lines, JSON, CSV, TSV or Parquet.")],
+    items: Items,
     out: Annotated[list[Path], typer.Option(help="The .npz file to write.")],
     prompt: Annotated[
         list[str] | None, typer.Option(help="A prompt's name, or a YAML file.")
     ] = None,
+    columns: Columns = None,
+    answer_format: Format = None,
+    seed: int = 0,
+    shots: Shots = 0,
+    chat: Chat = False,
+    private: Annotated[
+        bool, typer.Option("--private", help="Keep the examples' text out of the scores.")
+    ] = False,
     signals: Signals = None,
     revision: Revision = None,
     dtype: Dtype = "auto",
@@ -43,31 +59,34 @@ def run(
 ) -> None:
     """Score every candidate with every head.
 
-    Give several --items, each with its --out, to score them with one load of the model; give
-    --task and --prompt once, or once for each. With --sets, which names sets of a study, --items
-    and --out are folders.
+    Several --items with one --out are one dataset. With an --out for each, they are scored with
+    one load of the model; give --task and --prompt once, or once for each. With --sets, which
+    names sets of a study, --items and --out are folders.
     """
+    from qkscore.items.examples import draw_examples, saved_examples
     from qkscore.items.parsing import read_items
     from qkscore.models.checkpoints import Checkpoint
     from qkscore.models.devices import claim_gpus
     from qkscore.prompts import Prompt
 
     if sets:
-        items = list(map(SetName.items_in, sets, _for_each(len(sets), items, "--items")))
+        folders = _for_each(len(sets), items, "--items")
+        items = list(map(SetName.items_in, sets, folders))
         out = list(map(SetName.scores_in, sets, _for_each(len(sets), out, "--out")))
-    if not len(items) == len(out) == len(set(out)):
-        raise QKScoreError("give each --items its own --out")
-    check_outputs(out, items)
-    tasks = _for_each(len(items), task, "--task")
-    prompts = _for_each(len(items), prompt or [""], "--prompt")
+    sources = [items] if len(out) == 1 else [[path] for path in items]
+    if not len(sources) == len(out) == len(set(out)):
+        raise QKScoreError("give one --out, or give each --items its own --out")
+    check_outputs(out, [path for source in sources for path in files_in(source)])
+    tasks = _for_each(len(out), task, "--task")
+    prompts = _for_each(len(out), prompt or [""], "--prompt")
     chosen = checked_signals(signals or AUTO)
-    further = [() if name.view in VIEWS else chosen for name in sets] if sets else [chosen]
-    posed = [
-        (read_items(path, kind), Prompt.load(kind, name), own)
-        for path, kind, name, own in zip(
-            items, tasks, prompts, _for_each(len(items), further, "--sets"), strict=True
-        )
-    ]
+    read = partial(read_items, columns=assignments(columns), answer_format=answer_format, seed=seed)
+    posed = []
+    for number, (source, kind, wording) in enumerate(zip(sources, tasks, prompts, strict=True)):
+        examples, own = draw_examples(read(source, kind), shots, seed)
+        examples = saved_examples(sets[number], folders[number], kind) if sets else examples
+        further = () if sets and sets[number].view in VIEWS else chosen
+        posed.append((own, Prompt.load(kind, wording).given(examples, chat), further))
     checkpoint = Checkpoint.resolve(model, revision, store)
     with claim_gpus(gpus):
         from qkscore.models.extraction import ItemSet
@@ -78,6 +97,8 @@ def run(
         results = scorer([ItemSet(*item_set) for item_set in posed], shard or (0, 1))
     if not shard:
         for scores, path in zip(results, out, strict=True):
+            if private and scores.meta["prompt"].pop("examples", None):
+                scores.meta["prompt"]["withheld"] = True
             scores.save(path)
 
 

@@ -6,11 +6,15 @@ from typing import Annotated
 import typer
 
 from qkscore.files import check_outputs
+from qkscore.items.rows import files_in
+from qkscore.steps import Columns, Format, Items, assignments
 
 
 def run(
-    items: Annotated[Path, typer.Option(help="JSON Lines, JSON, CSV, TSV or Parquet.")],
+    items: Items,
     out: Annotated[Path, typer.Option(help="The .jsonl file to write.")],
+    columns: Columns = None,
+    answer_format: Format = None,
     judge: Annotated[str | None, typer.Option(help="A model to judge free-form answers.")] = None,
     regrade: Annotated[
         bool, typer.Option("--regrade", help="Replace the labels that are there.")
@@ -23,9 +27,16 @@ def run(
     from qkscore.grading.grade import grade
     from qkscore.items import write_items
 
-    check_outputs([out], [items])
+    check_outputs([out], files_in(items))
     generator = open_generator({"name": judge, "checkpoint": judge}) if judge else None
-    problems = grade(items, judge=generator, regrade=regrade, timeout=timeout, cores=cores)
+    problems = grade(
+        items,
+        columns=assignments(columns),
+        judge=generator,
+        regrade=regrade,
+        timeout=timeout,
+        cores=cores,
+    )
     write_items(out, problems)
     counts = Counter(
         "right" if s.correct else "wrong" if s.status == "answered" else s.status

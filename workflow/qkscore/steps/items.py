@@ -9,6 +9,7 @@ from qkscore.datasets.sources import ORIGIN, SOURCES
 from qkscore.errors import located
 from qkscore.files import read_json, write_json
 from qkscore.items import Item, write_items
+from qkscore.items.examples import draw_examples
 from qkscore.items.splits import premise_hash, shuffle_options, split_ids, split_items
 from qkscore.steps import Option, assignments
 from qkscore.tasks import TASKS, SetName
@@ -26,13 +27,14 @@ def run(
     calibration: Option[float] = Recipe.calibration,
     evaluation: Option[int | None] = None,
     download: Option[Path | None] = None,
-    file: Option[Path | None] = None,
+    file: Option[list[Path] | None] = None,
     wrong_options: Option[Path | None] = None,
     columns: Option[list[str] | None] = None,
     answer_format: Option[str | None] = None,
     by: Option[str | None] = None,
     cue: Option[str | None] = None,
     sampled: Annotated[bool, typer.Option("--sampled", help="A model will solve it.")] = False,
+    shots: Option[int] = 0,
     per_scheme: Option[int | None] = None,
     evaluation_composed: Option[int | None] = None,
 ) -> None:
@@ -40,7 +42,7 @@ def run(
     particular = {
         "path": file,
         "wrong_options": wrong_options,
-        "columns": assignments(columns or []),
+        "columns": assignments(columns),
         "answer_format": answer_format,
         "keep": [name for name in (by, cue) if name],
         "sampled": sampled,
@@ -55,6 +57,9 @@ def run(
     with located(f"dataset {dataset}"):
         for setup, variant, items in load(recipe):
             name = SetName(setup, variant)
+            examples, items = draw_examples(items, shots, seed)
+            if examples:
+                write_items(name.examples_in(out), examples)
             split = split_items(items, calibration, evaluation, seed, SOURCES[source].balanced)
             write_items(name.items_in(out), split)
             if "shuffled" in TASKS[task].views:

@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator
 
 from qkscore.errors import QKScoreError, located, unknown
 from qkscore.files import PROJECT, parse_yaml, read_text, read_yaml
+from qkscore.items.rows import files_in
 from qkscore.models.checkpoints import folder_stamp
 from qkscore.prompts import Prompt
 from qkscore.study.config import Study
@@ -22,8 +23,8 @@ def checked_study(config: Mapping[str, Any], files: Iterable[str | Path] = ()) -
     for name, dataset in study.datasets.items():
         with located(f"datasets.{name}"):
             Prompt.load(dataset.task, dataset.prompt)
-            if dataset.path and not study.archived and not dataset.path.is_file():
-                raise QKScoreError(f"{dataset.path}: no such file")
+            if not study.archived:
+                files_in(dataset.paths)
     for model in study.models.values():
         if model.folder.is_dir() and not study.archived:
             folder_stamp(model.folder)

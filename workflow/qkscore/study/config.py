@@ -53,6 +53,12 @@ class Study:
                     self.model_named(dataset.entry[role])
                 for name in dataset.entry.get("reasoning", {}).get("models", ()):
                     self.model_named(name)
+        for model_slug, name in self.pairs():
+            worded = self.chats(model_slug, name) or self.datasets[name].entry.get("shots")
+            if worded and self.reasons(model_slug, name):
+                raise QKScoreError(
+                    f"datasets.{name}: 'reasoning' goes with neither 'shots' nor 'chat'"
+                )
         if len({dataset.title for dataset in self.datasets.values()}) < len(self.datasets):
             raise QKScoreError("two datasets have the same title")
 
@@ -81,6 +87,10 @@ class Study:
             "signals", self.config.get("signals", FOR_COMPARING)
         )
         return list(checked_signals(chosen)) or [NONE]
+
+    def chats(self, model: str, dataset: str) -> bool:
+        """A model's own choice comes first, since a base model has no chat template."""
+        return bool(self.models[model].entry.get("chat", self.datasets[dataset].entry.get("chat")))
 
     def reasons(self, model: str, dataset: str) -> bool:
         options = self.datasets[dataset].entry.get("reasoning")

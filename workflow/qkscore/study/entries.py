@@ -7,13 +7,14 @@ from typing import Any
 
 from qkscore.datasets.sources import SOURCES
 from qkscore.errors import QKScoreError, check_names
-from qkscore.tasks import TASKS, VIEWS, WHOLE, SetName
+from qkscore.tasks import TASKS, VIEWS, WHOLE, SetName, checked_columns
 
 # Dataset keys that make sense only for some tasks or sources.
 _OWN_DATA = ("task", "columns", "answer_format", "archive_text")
 _SAMPLING = ("samples", "chain_of_thought", "temperature", "top_p")
 _ONLY_FOR = {
     "reasoning": {"choice"},
+    "shots": {"choice", "logic"},
     "evaluation_composed": {"prontoqa"},
     "per_scheme": {"multi_logieval_extended"},
     "option_writer": {"hle_quarter"},
@@ -55,7 +56,10 @@ class Dataset:
         self.source = source = SOURCES[self.kind]
         self.is_own = self.kind in ("file", "hub")
         self.downloaded = bool(source.folder) or self.kind == "hub"
-        self.path = Path(entry["path"]).expanduser() if "path" in entry else None
+        paths = entry.get("path", [])
+        self.paths = [
+            Path(one).expanduser() for one in ([paths] if isinstance(paths, str) else paths)
+        ]
         self.task: str = entry.get("task", source.task)
         self.setups: list[str] = entry.get("setups", source.setups)
         self.variants: list[str] = entry.get("variants", source.variants)
@@ -84,6 +88,7 @@ class Dataset:
             if not _ONLY_FOR[key] & {self.kind, self.task}:
                 kinds = " or ".join(sorted(_ONLY_FOR[key]))
                 raise QKScoreError(f"{key!r} is only for {kinds} datasets")
+        checked_columns(self.task, self.entry.get("columns", {}))
         check_names("setup", self.setups, self.source.setups)
         check_names("variant", self.variants, self.source.variants)
         # A source that a user has added may name sets that no rule could make.

@@ -1,0 +1,113 @@
+"""Logs of other tools, as rows with our fields beside theirs.
+
+A request that failed has no reply, and is left out. Reading says how many there were.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from qkscore.completions import CUT_OFF, FINISHED, reply_of, with_thought
+from qkscore.errors import QKScoreError
+from qkscore.items.mapping import Row
+from qkscore.items.rows import Rows
+from qkscore.progress import notice
+
+FAILED = {"finish_reason": "error"}  # stands for a solution
+VERDICTS = {"C": True, "I": False}  # of Inspect's scorers
+
+
+def batch_output(rows: Rows) -> Rows:
+    """Without `problem`, which comes from the row of another file whose id is the `custom_id`."""
+    for place, row in rows:
+        match row:
+            case {"response": {"status_code": 200, "body": {"choices": [*choices]}}} if choices:
+                solutions = [_completion(choice, place) for choice in choices]
+            case {"response": {"status_code": 200}} if not row.get("error"):
+                raise QKScoreError(f"{place}: not a reply of the completions or chat endpoint")
+            case _:
+                solutions = [FAILED]
+        yield place, {"id": row.get("custom_id"), "solutions": solutions}
+
+
+def harness_samples(rows: Rows) -> Rows:
+    """The harness writes each document once for each filter."""
+    notice("Such a log does not say which replies were cut off, so all are read as finished.")
+    seen = set()
+    for place, row in rows:
+        match row:
+            case {"arguments": {"gen_args_0": {"arg_0": str(prompt), "arg_1": Mapping()}}}:
+                pass
+            case _:
+                raise QKScoreError(f"{place}: its task generates no text, so it has no solutions")
+        if (key := (row["doc_id"], prompt)) not in seen:
+            seen.add(key)
+            ours = {"id": row["doc_id"], "problem": prompt, "answer": row["target"]}
+            replies = [reply for request in row["resps"] for reply in request]
+            yield place, ours | {"solutions": replies, "doc": row["doc"]}
+
+
+def inspect_samples(rows: Rows) -> Rows:
+    """A row for each sample in each epoch."""
+    for place, log in rows:
+        for sample in sorted(log.get("samples") or (), key=_in_order):
+            target = sample["target"]
+            yield (
+                f"{place}, sample {sample['id']}, epoch {sample['epoch']}",
+                {
+                    "id": sample["id"],
+                    "problem": _asked(sample),
+                    "answer": target[0]
+                    if isinstance(target, list) and len(target) == 1
+                    else target,
+                    "solutions": list(_replies(sample)) or [FAILED],
+                    "metadata": sample.get("metadata"),
+                },
+            )
+
+
+def _completion(choice: Row, place: str) -> Row:
+    if (reason := choice.get("finish_reason")) not in FINISHED | CUT_OFF:
+        return FAILED
+    try:
+        text, truncated = reply_of(choice, "message" in choice, reason in CUT_OFF)
+    except QKScoreError as error:
+        raise QKScoreError(f"{place}: {error}") from None
+    return {"text": text, "finish_reason": "length" if truncated else "stop"}
+
+
+def _in_order(sample: Row) -> tuple[int, str]:
+    """As Inspect sorts them. An archive has them as they finished."""
+    return sample["epoch"], str(sample["id"]).zfill(20)
+
+
+def _asked(sample: Row) -> str:
+    """The last thing that the user says, and any options, which Inspect keeps apart."""
+    given = sample["input"]
+    if not isinstance(given, str):
+        given = [message for message in given if message["role"] == "user"][-1]["content"]
+    options = (f"{chr(65 + n)}) {option}" for n, option in enumerate(sample.get("choices") or ()))
+    return "\n".join([_part(given, "text", sample), *options])
+
+
+def _replies(sample: Row) -> Iterator[Row]:
+    """A sample's one score is that of its first reply."""
+    scores = [str(score["value"]) for score in (sample.get("scores") or {}).values()]
+    verdict = VERDICTS.get(scores[0]) if len(scores) == 1 else None
+    for number, choice in enumerate(() if sample.get("error") else sample["output"]["choices"]):
+        cut_off = choice.get("stop_reason") in CUT_OFF or bool(sample.get("limit"))
+        text, thought = (
+            _part(choice["message"]["content"], k, sample) for k in ("text", "reasoning")
+        )
+        yield {
+            "text": with_thought(text, thought, cut_off),
+            "finish_reason": "length" if cut_off else "stop",
+            "correct": None if number else verdict,
+        }
+
+
+def _part(content: Any, kind: str, sample: Row) -> str:
+    """Content is text, or a list of parts, of which long ones may be kept as attachments."""
+    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    texts = [part[kind] for part in parts if part["type"] == kind and not part.get("redacted")]
+    attached = {f"attachment://{k}": text for k, text in (sample.get("attachments") or {}).items()}
+    return "\n".join(attached.get(text, text) for text in texts)
