@@ -1,44 +1,45 @@
 # Every kind of result. Each has a module of its name in workflow/qkscore/tables and, unless it is
 # only a figure, a template here. `reads` names the inputs of workflow/rules/tables.smk that it needs.
+# The report files it under its `topic`, and `like` is the part of a paper whose layout it has.
 
 logic_depth:
-  paper: Logic
-  shows: Table 6, Figures 3 and 6
+  topic: True or false
+  like: Logic, Table 6, Figures 3 and 6
   title: Accuracy by reasoning depth
   figure: >-
     Evaluation accuracy of the baseline, of each setup's best head, and of the five heads (layer,
     head) that are most often among the top ten in calibration. Bands are 95% intervals.
   reads: [provenance, heads]
 logic_distractors:
-  paper: Logic
-  shows: Table 7
+  topic: True or false
+  like: Logic, Table 7
   title: Accuracy with distractors
   reads: [provenance, heads]
 logic_transfer:
-  paper: Logic
-  shows: Table 1
+  topic: Transfer
+  like: Logic, Table 1
   title: Heads on other datasets
   reads: [provenance, heads, splits]
 logic_mixture:
-  paper: Logic
-  shows: Table 8
+  topic: Transfer
+  like: Logic, Table 8
   title: Heads chosen on a mixture of datasets
   reads: [provenance, heads, splits]
 logic_ablation:
-  paper: Logic
-  shows: Tables 2 and 9
+  topic: Heads
+  like: Logic, Tables 2 and 9
   title: Switching heads off
   reads: [provenance, ablations]
 base_vs_instruct:
-  paper: Logic
-  shows: Figure 7
+  topic: Heads
+  like: Logic, Figure 7
   title: Heads before and after instruction tuning
   figure_only: true
   figure: Each head's calibration accuracy in a base model and in its instruction-tuned form.
   reads: [provenance, heads]
 head_map:
-  paper: Logic
-  shows: Figures 8 and 9
+  topic: Heads
+  like: Logic, Figures 8 and 9
   title: Where the heads are
   figure_only: true
   figure: >-
@@ -46,29 +47,29 @@ head_map:
     label, and red ones its opposite.
   reads: [provenance, heads]
 dataset_sizes:
-  paper: Logic
-  shows: Tables 3 and 4
+  topic: Data
+  like: Logic, Tables 3 and 4
   title: Dataset sizes
   reads: [splits]
 
 choice:
-  paper: Think
-  shows: Tables 1 and 2
+  topic: Multiple choice
+  like: Think, Tables 1 and 2
   title: Multiple choice
   reads: [provenance, results]
 verification:
-  paper: Think
-  shows: Table 3
+  topic: Solutions
+  like: Think, Table 3
   title: Verifying solutions
   reads: [provenance, results]
 selection:
-  paper: Think
-  shows: Table 4
+  topic: Solutions
+  like: Think, Table 4
   title: Selecting a solution
   reads: [provenance, results]
 selection_heads:
-  paper: Think
-  shows: Figure 2
+  topic: Heads
+  like: Think, Figure 2
   title: Selection by each head on two datasets
   figure_only: true
   figure: >-
@@ -77,36 +78,30 @@ selection_heads:
   reads: [provenance, heads]
 
 methods:
-  paper: Beyond the papers
-  shows: Ours
+  topic: Audit and summary
   title: Methods and fair baselines
   reads: [provenance, outcomes]
 best_of_n:
-  paper: Beyond the papers
-  shows: Ours
+  topic: Solutions
   title: Picking the best of N solutions
   figure: >-
     Left, accuracy on all evaluation problems against the number of solutions to pick from. Right,
     the gain over the majority vote; the band is the combined method's paired 95% interval.
   reads: [provenance, outcomes]
 audit:
-  paper: Beyond the papers
-  shows: Ours
+  topic: Audit and summary
   title: Is the result real?
   reads: [provenance, outcomes]
 transfer:
-  paper: Beyond the papers
-  shows: Ours
+  topic: Transfer
   title: Heads on other data and in other models
   reads: [provenance, outcomes, transfers]
 model_differences:
-  paper: Beyond the papers
-  shows: Ours
+  topic: Comparisons
   title: Differences between models
   reads: [provenance, outcomes]
 calibration_size:
-  paper: Beyond the papers
-  shows: Ours
+  topic: Comparisons
   title: Accuracy by calibration size
   figure_only: true
   figure: >-
@@ -114,16 +109,14 @@ calibration_size:
     and so on down to ten.
   reads: [provenance, outcomes]
 confidence:
-  paper: Beyond the papers
-  shows: Ours
+  topic: Comparisons
   title: Can confidence be trusted?
   figure: >-
     Left, accuracy against confidence in up to ten bins of equally many items; the diagonal is
     honest. Right, accuracy on the most confident share of items. A dataset's setups are pooled.
   reads: [provenance, outcomes]
 versus_published:
-  paper: Beyond the papers
-  shows: Ours
+  topic: Comparisons
   title: Our numbers beside the published ones
   reads: [provenance, heads, results, ablations]
   resources: [published.csv]

@@ -33,11 +33,12 @@ for table in TABLES:
         output:
             paper=[f"paper_tables/{STUDY.name}/{table.name}.{ending}" for ending in table.formats],
             markdown=f"results/{STUDY.name}/report/{table.name}.md" if table.has_text else [],
+            section=f"results/{STUDY.name}/report/{table.name}.section",
             page=report(
                 f"results/{STUDY.name}/report/{table.name}.html",
                 caption="../report/result.rst",
-                category=table.about["paper"],
-                labels={"result": table.name, "in the paper": table.about["shows"]},
+                category=table.about["topic"],
+                labels={"result": table.about["title"], "name": table.name},
             ),
         log:
             f"results/{STUDY.name}/logs/tables/{table.name}.log",
@@ -56,4 +57,33 @@ for table in TABLES:
             "--provenance {input.provenance:q} --heads {input.heads:q} --results {input.results:q} "
             "--outcomes {input.outcomes:q} --transfers {input.transfers:q} "
             "--ablations {input.ablations:q} "
-            "--out {output.paper:q} {output.markdown:q} {output.page:q} 2>&1 | tee {log:q}"
+            "--out {output.paper:q} {output.markdown:q} {output.section:q} {output.page:q} "
+            "2>&1 | tee {log:q}"
+
+
+# One page with the findings, and then every table and figure.
+rule summary:
+    input:
+        config=f"results/{STUDY.name}/config.yaml",
+        provenance=rules.audit.input.provenance,
+        outcomes=rules.audit.input.outcomes,
+        sections=[getattr(rules, table.name).output.section for table in TABLES],
+    output:
+        page=report(
+            f"paper_tables/{STUDY.name}/summary.html",
+            caption="../report/summary.rst",
+            category="Audit and summary",
+            labels={"result": "Findings, and every table and figure", "name": "summary"},
+        ),
+    log:
+        f"results/{STUDY.name}/logs/summary.log",
+    localrule: True
+    conda:
+        ANALYSIS_ENV
+    params:
+        content=content(*TABLES[0].shared),
+        code=fingerprint("steps.summary"),
+    shell:
+        "qkscore summary --config {input.config:q} --provenance {input.provenance:q} "
+        "--outcomes {input.outcomes:q} --sections {input.sections:q} "
+        "--out {output.page:q} 2>&1 | tee {log:q}"

@@ -1,10 +1,11 @@
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
 from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import read_yaml
 from qkscore.steps import Option
-from qkscore.study.catalogue import tables_of
+from qkscore.study.catalogue import TableEntry, tables_of
 from qkscore.study.config import Study
 from qkscore.tables.inputs import Inputs
 from qkscore.tables.rendering import save
@@ -41,11 +42,15 @@ def run(
         "ablations": ablations or [],
     }
     with located(name):
-        files = {}
-        for kind, paths in given.items():
-            if len(paths) != len(subjects := table.reads(kind)):
-                raise QKScoreError(f"--{kind} has {len(paths)} files, and needs {len(subjects)}")
-            files[kind] = dict(zip(subjects, paths, strict=True))
-        inputs = Inputs(files, **table.labels)
+        inputs = inputs_of(table, given)
         result = import_module(f"qkscore.tables.{table.kind}").make(inputs, **table.options)
     save(result, table.kind, table.about, inputs, {path.suffix[1:]: path for path in out})
+
+
+def inputs_of(table: TableEntry, given: Mapping[str, list[Path]]) -> Inputs:
+    files = {}
+    for kind, paths in given.items():
+        if len(paths) != len(subjects := table.reads(kind)):
+            raise QKScoreError(f"--{kind} has {len(paths)} files, and needs {len(subjects)}")
+        files[kind] = dict(zip(subjects, paths, strict=True))
+    return Inputs(files, **table.labels)

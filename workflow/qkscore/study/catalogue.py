@@ -47,10 +47,15 @@ class TableEntry:
 
     @property
     def resources(self) -> list[Path]:
-        """Its template, the layouts that all share, and any bundled data."""
+        """Its template, what all share, and any bundled data."""
         template = [TEMPLATES / f"{self.kind}.tex.j2"] if self.has_text else []
         data = [RESOURCES / name for name in self.about.get("resources", ())]
-        return [*template, *sorted(TEMPLATES.glob("layouts/*.j2")), *data]
+        return [*template, *self.shared, *data]
+
+    @property
+    def shared(self) -> list[Path]:
+        """The layouts, and the words for methods."""
+        return [*sorted(TEMPLATES.glob("layouts/*")), TEMPLATES / "methods.yaml"]
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -112,7 +117,7 @@ def set_aside(keep: Iterable[str], pages: Path, tables: Path, aside: Path) -> No
     """
     for name in {page.stem for page in pages.glob("*.html")} - set(keep):
         made = [tables / f"{name}.{ending}" for ending in ("csv", "tex", "pdf", "png")]
-        made += [pages / f"{name}.{ending}" for ending in ("md", "html")]
+        made += [pages / f"{name}.{ending}" for ending in ("md", "html", "section")]
         aside.mkdir(exist_ok=True)
         for path in filter(Path.exists, made):
             shutil.move(path, aside / path.name)

@@ -15,7 +15,7 @@ class Cell(NamedTuple):
     aside: str = ""  # set smaller, after the text
     bold: bool = False
     underline: bool = False
-    span: int = 1
+    span: int = 1  # a row of one cell that spans the table is a heading
 
 
 @dataclass
@@ -25,6 +25,17 @@ class Table:
     align: str  # a LaTeX letter for each column
     about: dict[str, Any] = field(default_factory=dict)  # for the template's caption
     notes: Sequence[str] = ()
+
+    @property
+    def texts(self) -> list[str]:
+        """Its headings, labels and values in order, so that a caption can ask what is there."""
+        rows = [*self.header, *(row for block in self.blocks for row in block)]
+        return list(dict.fromkeys(cell.text for row in rows for cell in row))
+
+    @property
+    def asides(self) -> str:
+        """All that is set smaller, run together."""
+        return "".join(cell.aside for block in self.blocks for row in block for cell in row)
 
 
 @dataclass

@@ -5,13 +5,14 @@ import pandas as pd
 from qkscore.analysis.heads import BASELINE, select_sets
 from qkscore.errors import QKScoreError
 from qkscore.tables import Result
-from qkscore.tables.figures import panels, scatter_heads
+from qkscore.tables.figures import panels, scatter_heads, styled
 from qkscore.tables.grid import set_names
 from qkscore.tables.inputs import Inputs
 
 KEYS = ["dataset", "title", "setup", "variant", "layer", "head", "calibration_n"]
 
 
+@styled
 def make(inputs: Inputs, pairs: list[list[str]], setups: dict[str, list[str]]) -> Result:
     heads = select_sets(inputs.frame("heads"), setups)
     parts = []

@@ -7,33 +7,48 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qkscore.analysis.best_of_n import VOTE, WEIGHTED, curves
+from qkscore.analysis.cuts import compared
 from qkscore.analysis.frames import with_columns
-from qkscore.analysis.methods import method_named
+from qkscore.analysis.methods import KINDS, method_named
 from qkscore.tables import Result
-from qkscore.tables.figures import lines, method_colours, method_legend, panels, say_empty
-from qkscore.tables.grid import cells, grids, with_gain
+from qkscore.tables.by_method import method_tables
+from qkscore.tables.figures import lines, method_colours, method_legend, panels, say_empty, styled
+from qkscore.tables.grid import cells, with_gain
 from qkscore.tables.inputs import Inputs
 
 BOUNDS = {"random": "Random", "ceiling": "Ceiling"}
+BLOCKS = ["Bounds", *KINDS, "Weighted votes"]
 GAINS = ["gain", "gain_low", "gain_high", "vote_needs"]
 
 
+@styled
 def make(inputs: Inputs) -> Result:
     frame = with_columns(inputs.cut(curves), GAINS)
     shown = cells(frame[frame.problems == "all"])
-    shown[["kind", "name"]] = list(map(_label, shown.method))
+    shown[["kind", "heading"]] = list(map(_label, shown.method))
+    shown = shown.sort_values("kind", key=lambda kinds: kinds.map(BLOCKS.index), kind="stable")
     shown["most"] = shown.groupby(["model", "dataset"]).samples.transform("max")
     last = shown[shown.samples == shown.most]
     doubling = (shown.samples & (shown.samples - 1) == 0) | (shown.samples == shown.most)
     sizes = shown[doubling | (shown.most < 8)]
+    gains = last[last.gain.notna() & ~last.method.isin(BOUNDS)]
+    read = last.merge(inputs.cut(_heads)[["model", "dataset", "method", "head"]])
     parts = [
         sizes.assign(over="Solutions", column=sizes.samples.astype(str), aside=_needs(sizes)),
-        with_gain(last.assign(over="Over the vote", column="with " + last.samples.astype(str))),
+        with_gain(gains.assign(over="Over the vote", column="with " + gains.samples.astype(str))),
     ]
-    rows, each = {"kind": "", "name": "Method"}, ["model", "title", "n"]
-    return Result(
-        frame, list(grids(pd.concat(parts), rows, ["over", "column"], each)), _figure(shown)
-    )
+    tables = method_tables(pd.concat(parts), ["over", "column"], ["model", "title", "n"])
+    for table in tables:
+        own = read[(read.model == table.about["model"]) & (read.title == table.about["title"])]
+        own = own[own.heading.isin(table.texts)]
+        table.about["heads"] = dict(zip(own.heading, own["head"], strict=True))
+    return Result(frame, tables, _figure(shown))
+
+
+def _heads(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """The head of each method that reads one."""
+    main = with_columns(compared(outcomes, "main"), ["head"])
+    return main[["method", "head"]].dropna().drop_duplicates()
 
 
 def _label(method: str) -> tuple[str, str]:

@@ -6,11 +6,12 @@ import seaborn as sns
 from qkscore.analysis.cuts import SET, accuracies, compared, sets_in
 from qkscore.analysis.frames import with_columns
 from qkscore.tables import Result
-from qkscore.tables.figures import lines, method_colours, method_legend, panels, say_empty
+from qkscore.tables.figures import lines, method_colours, method_legend, panels, say_empty, styled
 from qkscore.tables.grid import set_names
 from qkscore.tables.inputs import Inputs
 
 
+@styled
 def make(inputs: Inputs) -> Result:
     frame = inputs.cut(_curves)
     shown = frame.assign(

@@ -1,5 +1,8 @@
 """Think, Tables 1 and 2: multiple choice, without and with reasoning."""
 
+import pandas as pd
+
+from qkscore.analysis.frames import with_columns
 from qkscore.tables import Result
 from qkscore.tables.grid import best, cells, grids
 from qkscore.tables.inputs import Inputs
@@ -25,7 +28,11 @@ def make(inputs: Inputs) -> Result:
         method=shown.method.map(METHODS),
         metric=shown.metric.map(METRICS),
     )
-    tables = list(grids(shown, {"model": "Model"}, ["setting", "method", "metric"], ["title"]))
+    chosen = with_columns(shown[shown.method == METHODS["qk"]], ["head", "shuffled_head"])
+    names = chosen["head"].where(chosen.metric == METRICS["accuracy"], chosen.shuffled_head)
+    heads = chosen.assign(row="Head", text=names, aside="", bold=False).dropna(subset="text")
+    rows, columns = {"model": "Model", "row": ""}, ["setting", "method", "metric"]
+    tables = list(grids(pd.concat([shown.assign(row=""), heads]), rows, columns, ["title"]))
     guessed = (
         frame[(frame.method == "chance") & (frame.metric == "accuracy")].groupby("setting").first()
     )

@@ -5,8 +5,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from qkscore.analysis.confidence import confidence_measures
-from qkscore.analysis.methods import method_named
 from qkscore.tables import Result
+from qkscore.tables.by_method import method_tables, with_headings
 from qkscore.tables.figures import (
     NOTHING_MIXED,
     lines,
@@ -14,27 +14,24 @@ from qkscore.tables.figures import (
     method_legend,
     panels,
     say_empty,
+    styled,
 )
-from qkscore.tables.grid import grids
 from qkscore.tables.inputs import Inputs
 
 AXES = {"reliability": "Confidence (%)", "coverage": "Items answered (%)"}
 
 
+@styled
 def make(inputs: Inputs) -> Result:
     frame = inputs.cut(confidence_measures).drop(columns=["ci_low", "ci_high"])
     varied = frame.groupby("dataset").variant.transform("nunique") > 1
     shown = frame.assign(
         name=frame.title + (", " + frame.variant).where(varied, ""),
     )
-    brier = shown[shown.measure == "brier"]
-    brier = brier.assign(
-        kind=[method_named(name).kind for name in brier.method],
-        heading=[method_named(name).heading for name in brier.method],
-        text=[f"{value:.3f}" for value in brier.value],
-    )
-    tables = grids(brier, {"name": "Data"}, ["kind", "heading"], ["task", "model"])
-    return Result(frame.dropna(subset="method"), list(tables), _figure(shown))
+    brier = with_headings(shown[shown.measure == "brier"])
+    brier = brier.assign(text=[f"{value:.3f}" for value in brier.value])
+    tables = method_tables(brier, ["name"], ["task", "model"])
+    return Result(frame.dropna(subset="method"), tables, _figure(shown))
 
 
 def _figure(shown: pd.DataFrame) -> Figure:

@@ -2,7 +2,9 @@
 
 import textwrap
 from collections.abc import Iterable
+from io import BytesIO
 from itertools import cycle
+from typing import Any
 
 import matplotlib
 import pandas as pd
@@ -32,12 +34,33 @@ COLOURS = {
 REWARD_COLOURS = ("#56B4E9", "#8C510A", "#B8B800")
 NOTHING_MIXED = "too few problems have both right and wrong solutions"
 
-matplotlib.rc("font", size=7.5)
-matplotlib.rc("axes", titlesize=7.5, linewidth=0.6)
-matplotlib.rc("axes.spines", top=False, right=False)
-matplotlib.rc("legend", frameon=False, fontsize=6.5)
-matplotlib.rc("text", parse_math=False)  # a `$` in a name is a dollar sign
-matplotlib.rc("pdf", fonttype=42)
+STYLE: dict[Any, Any] = {
+    "font.size": 7.5,
+    "axes.titlesize": 7.5,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 6.5,
+    "text.parse_math": False,  # a `$` in a name is a dollar sign
+    "pdf.fonttype": 42,
+}
+DPI = 160
+
+# For every function that draws, so that a user's own plots keep their look.
+styled = matplotlib.rc_context(STYLE)
+
+
+class Plot(Figure):
+    """A figure that is saved in its own style, and that a notebook shows without pyplot."""
+
+    @styled
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        super().savefig(*arguments, **{"dpi": DPI} | options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(picture := BytesIO(), format="png")
+        return picture.getvalue()
 
 
 def panels(
@@ -45,7 +68,7 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     columns = min(columns, count)
     rows = -(-count // columns)
-    figure = Figure((min(WIDTH, 3.0 * columns + extra_width), height * rows), layout="constrained")
+    figure = Plot((min(WIDTH, 3.0 * columns + extra_width), height * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 

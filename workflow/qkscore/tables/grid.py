@@ -1,7 +1,7 @@
 """From a frame with one row for each cell to a table."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, product
 from operator import itemgetter
 from typing import Any
 
@@ -9,9 +9,11 @@ import pandas as pd
 
 from qkscore.datasets.sources import FAMILIES
 from qkscore.tables import Cell, Table
+from qkscore.tables.paging import Key, blocks_of, even_pages, pages_of_whole_blocks, side_by_side
 
 MISSING = "–"
-MAX_ROWS = 45  # that fit on a page
+
+Found = dict[tuple[Key, Key], Cell]  # by row and column
 
 
 def percent(value: float, signed: bool = False) -> str:
@@ -70,11 +72,14 @@ def grids(
     columns: Sequence[str],
     each: Sequence[str] = (),
     text_columns: Sequence[str] = (),
+    headed: bool = False,
+    split: bool = False,
 ) -> Iterator[Table]:
     """A table for each value of the `each` columns, continued where it would overrun a page.
 
     `rows` maps the columns that label rows to their headings; the first makes the blocks. Rows
-    and columns keep the order in which they first appear.
+    and columns keep the order in which they first appear. With `headed`, a block's label stands
+    above it. With `split`, columns that would overrun the page go on in another table.
     """
     for key, part in frame.groupby(list(each), sort=False) if each else [((), frame)]:
         found = {
@@ -92,40 +97,44 @@ def grids(
             f"{note[0].upper()}{note[1:]}."
             for note in part.get("note", pd.Series()).dropna().unique()
         ]
-        align = "l" * len(rows) + "".join(
-            "l" if key[-1] in text_columns else "c" for key in column_keys
-        )
-        for number, page in enumerate(_pages(row_keys)):
-            blocks = [
-                [
-                    labels + [found.get((row, column), Cell(MISSING)) for column in column_keys]
-                    for row, labels in _labelled(block)
-                ]
-                for block in page
-            ]
+        headings = list(rows.values())[headed:]
+        pages = (pages_of_whole_blocks if headed else even_pages)(row_keys)
+        sides = _sides(found, row_keys, column_keys) if split else [column_keys]
+        for number, (page, side) in enumerate(product(pages, sides)):
+            filled = [row for row in page if any((row, column) in found for column in side)]
+            blocks = [_block(block, side, found, headed) for block in blocks_of(filled)]
+            align = "l" * len(headings) + "".join("cl"[key[-1] in text_columns] for key in side)
             about = dict(zip(each, key, strict=True)) | {"continued": number > 0}
-            yield Table(_header(list(rows.values()), column_keys), blocks, align, about, notes)
+            if blocks:
+                yield Table(_header(headings, side), blocks, align, about, notes)
 
 
-def _nested(keys: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+def _sides(found: Found, rows: list[Key], columns: list[Key]) -> list[list[Key]]:
+    widths = dict.fromkeys(columns, 0.0)
+    for (_, column), cell in found.items():
+        widths[column] = max(widths[column], len(cell.text) + 0.75 * len(cell.aside))
+    return list(side_by_side(widths, max(len(row[-1]) for row in rows)))
+
+
+def _block(rows: list[Key], columns: list[Key], found: Found, headed: bool) -> list[list[Cell]]:
+    lines = [
+        labels[headed:] + [found.get((row, column), Cell(MISSING)) for column in columns]
+        for row, labels in _labelled(rows)
+    ]
+    heading = rows[0][0] if headed else ""
+    return [[Cell(heading, span=len(lines[0]))], *lines] if heading else lines
+
+
+def _nested(keys: list[Key]) -> list[Key]:
     """Distinct keys, those with a common start together, and otherwise as they first came."""
-    first: dict[tuple[str, ...], int] = {}
+    first: dict[Key, int] = {}
     for key in keys:
         for length in range(1, len(key) + 1):
             first.setdefault(key[:length], len(first))
     return sorted(set(keys), key=lambda key: [first[key[: n + 1]] for n in range(len(key))])
 
 
-def _pages(keys: list[tuple[str, ...]]) -> Iterator[list[list[tuple[str, ...]]]]:
-    size = -(-len(keys) // -(-len(keys) // MAX_ROWS))
-    for start in range(0, len(keys), size):
-        yield [
-            list(block)
-            for _, block in groupby(keys[start : start + size], lambda key: key[:-1][:1])
-        ]
-
-
-def _labelled(block: list[tuple[str, ...]]) -> Iterator[tuple[tuple[str, ...], list[Cell]]]:
+def _labelled(block: list[Key]) -> Iterator[tuple[Key, list[Cell]]]:
     """A label that only repeats the one above is left out."""
     for above, key in zip([(), *block], block, strict=False):
         yield (
@@ -134,7 +143,7 @@ def _labelled(block: list[tuple[str, ...]]) -> Iterator[tuple[tuple[str, ...], l
         )
 
 
-def _header(headings: list[str], keys: list[tuple[str, ...]]) -> list[list[Cell]]:
+def _header(headings: list[str], keys: list[Key]) -> list[list[Cell]]:
     levels = [
         [
             Cell(start[-1], span=len(list(run)))

@@ -6,7 +6,7 @@ from matplotlib.colors import Normalize
 
 from qkscore.analysis.heads import BASELINE
 from qkscore.tables import Result
-from qkscore.tables.figures import NOTHING_MIXED, lines, panels, say_empty
+from qkscore.tables.figures import NOTHING_MIXED, lines, panels, say_empty, styled
 from qkscore.tables.grid import with_levels
 from qkscore.tables.inputs import Inputs
 
@@ -14,16 +14,23 @@ PANEL = ["model", "dataset", "title", "variant", "family"]
 TICKS = 6  # at most, on an axis
 
 
+@styled
 def make(inputs: Inputs, figure_models: list[str]) -> Result:
     heads = inputs.frame("heads")
     heads = with_levels(
         heads[(heads.layer != BASELINE) & heads.model.isin(figure_models or heads.model)]
     )
     heads = heads.sort_values("variant", ascending=False, kind="stable")
+    heads["calibration"] *= heads.calibration_n
     pooled = heads.groupby([*PANEL, "layer", "head"], sort=False, as_index=False).agg(
-        n=("n", "sum"), count=("count", "sum"), chance=("all_chance", "mean")
+        n=("n", "sum"),
+        count=("count", "sum"),
+        chance=("all_chance", "mean"),
+        calibration_n=("calibration_n", "sum"),
+        calibration=("calibration", "sum"),
     )
     pooled["value"] = pooled["count"] / pooled.n
+    pooled["calibration"] /= pooled.calibration_n
     parts = [
         part
         for name in inputs.models.values()

@@ -16,7 +16,12 @@ def best_against_baseline(heads: pd.DataFrame, families: Sequence[str]) -> Resul
     shown = frame.assign(
         bold=best(frame, ["model", "dataset", "setup", "variant"]), method=frame.method.map(METHODS)
     )
+    chosen = shown[frame.method == "qk"]
+    heads = chosen.assign(method="Head", text=chosen["name"], bold=False)
     tables = grids(
-        shown, {"model": "Model", "method": ""}, ["family", "level"], ["title", "variant"]
+        pd.concat([shown, heads]),
+        {"model": "Model", "method": ""},
+        ["family", "level"],
+        ["title", "variant"],
     )
     return Result(frame, list(tables))

@@ -8,12 +8,13 @@ from matplotlib.lines import Line2D
 from qkscore.analysis.calibration import most_often_on_top
 from qkscore.analysis.heads import BASELINE, best_rows, calibration_matrix, rows_of
 from qkscore.tables import Result
-from qkscore.tables.figures import BLUE, FURTHER, lines, panels
+from qkscore.tables.figures import BLUE, FURTHER, lines, panels, styled
 from qkscore.tables.grid import with_levels
 from qkscore.tables.in_domain import best_against_baseline
 from qkscore.tables.inputs import Inputs
 
 
+@styled
 def make(inputs: Inputs, figure_models: list[str]) -> Result:
     heads = inputs.frame("heads")
     result = best_against_baseline(heads, ["modus_ponens", "composed"])

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from qkscore.analysis.cuts import differences
-from qkscore.analysis.methods import method_named
 from qkscore.tables import Cell, Result, Table
-from qkscore.tables.grid import gain_interval, grids, percent, set_names
+from qkscore.tables.by_method import SET_COLUMNS, method_tables, with_headings, with_set_columns
+from qkscore.tables.grid import gain_interval, percent
 from qkscore.tables.inputs import Inputs
 
 
@@ -25,14 +25,9 @@ def make(inputs: Inputs, pairs: list[list[str]]) -> Result:
     if frame.empty:
         reason = Cell("No evaluated problem has both right and wrong solutions for both models.")
         return Result(frame, [Table([[Cell("Differences")]], [[[reason]]], "l")])
-    shown = frame.assign(
-        name=set_names(frame),
-        kind=[method_named(method).kind for method in frame.method],
-        column=[method_named(method).heading for method in frame.method],
-        text=[percent(value, signed=True) for value in frame.value],
-        aside=list(map(gain_interval, frame.ci_low, frame.ci_high)),
+    shown = with_set_columns(with_headings(frame))
+    shown = shown.assign(
+        text=[percent(value, signed=True) for value in shown.value],
+        aside=list(map(gain_interval, shown.ci_low, shown.ci_high)),
     )
-    each = ["model", "against", "task"]
-    return Result(
-        frame, list(grids(shown, {"title": "Data", "name": ""}, ["kind", "column"], each))
-    )
+    return Result(frame, method_tables(shown, SET_COLUMNS, ["model", "against", "task"]))

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from qkscore.analysis.frames import with_columns
 from qkscore.tables import Result
 from qkscore.tables.grading import grading_tables
 from qkscore.tables.grid import best, cells, grids
@@ -31,6 +32,13 @@ def make(inputs: Inputs) -> Result:
     counts = counts.assign(
         name="Problems", text=counts.n.map("{:,.0f}".format), aside="", bold=False
     )
-    tables = grids(pd.concat([counts, shown]), {"name": "Method"}, ["title", "subset"], ["model"])
+    read = with_columns(shown, ["head"]).dropna(subset="head")
+    sources = [inputs.datasets[name]["title"] for name in read.calibrated_on]
+    read = read.assign(
+        name=[f"Head from {title}" for title in sources], text=read["head"], aside="", bold=False
+    )
+    tables = grids(
+        pd.concat([counts, shown, read]), {"name": "Method"}, ["title", "subset"], ["model"]
+    )
     graded = results[results.experiment == "grading"]
     return Result(pd.concat([frame, graded]), [*tables, *grading_tables(graded)])

@@ -6,12 +6,13 @@ import pandas as pd
 
 from qkscore.analysis.heads import BASELINE
 from qkscore.tables import Result
-from qkscore.tables.figures import lines, panels, scatter_heads
+from qkscore.tables.figures import lines, panels, scatter_heads, styled
 from qkscore.tables.inputs import Inputs
 
 KEYS = ["model", "layer", "head"]
 
 
+@styled
 def make(inputs: Inputs) -> Result:
     heads = inputs.frame("heads")[[*KEYS, "dataset", "title", "all_n", "all_value"]]
     heads = heads.rename(columns={"all_n": "n", "all_value": "value"})

@@ -31,6 +31,8 @@ def make(inputs: Inputs) -> Result:
         name=_names(frame),
         column=[METHODS[method].heading for method in frame.method],
     )
+    read = shown[shown.method == "head"]
+    shown = pd.concat([shown, read.assign(column="Head", text=read["head"], aside="")])
     tables = grids(shown, {"name": "Read on", "source": "Fitted on"}, ["column"], ["model"])
     return Result(frame.drop(columns="source"), list(tables))
 

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from qkscore.analysis.frames import with_columns
 from qkscore.tables import Result
 from qkscore.tables.grading import grading_tables
-from qkscore.tables.grid import best, cells, grids, percent
+from qkscore.tables.grid import MISSING, best, cells, grids, percent
 from qkscore.tables.inputs import Inputs
 
 METHODS = {
@@ -31,6 +32,7 @@ def make(inputs: Inputs) -> Result:
         "Δ": [percent(delta, signed=True) for delta in frame.delta],
         "Balanced acc.": frame.balanced.map(percent),
         "AUROC": frame.auroc.map(percent),
+        "Head": with_columns(frame, ["head"])["head"].fillna(MISSING),
     }
     shown = pd.concat(
         [shown.assign(column="Accuracy", bold=best(frame, ["model", "dataset"]))]
