@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test setup results lint wheel-test slurm-test
+.PHONY: run test setup results lint notebook-test wheel-test slurm-test
 
 # Further Snakemake options go in ARGS, as in: make run ARGS="--configfile config/cpu.yaml"
 run: setup
@@ -24,6 +24,9 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
+
+notebook-test: .venv/.installed-dev
+	$(BIN)/jupyter-execute examples/quiz.ipynb
 
 wheel-test: .venv/.installed-dev
 	bash .ci/wheel

@@ -27,17 +27,22 @@ def results(tmp_path):
     return tmp_path / "results/released"
 
 
+def _stage(command):
+    return "qkscore summary" in command, "qkscore table" in command
+
+
 def test_an_archive_rebuilds_its_tables(results, tmp_path, monkeypatch):
     init(tmp_path)
     monkeypatch.chdir(tmp_path)
     study = "--configfile", "results/released/archived.yaml"
     snakemake(tmp_path, "results/released/config.yaml", *study)
-    for command in sorted(commands(tmp_path, *study), key=lambda text: "qkscore table" in text):
+    for command in sorted(commands(tmp_path, *study), key=_stage):
         run_here(command)
     made = sorted(Path("paper_tables/released").glob("*.csv"))
     made.remove(Path("paper_tables/released/best_of_n.csv"))
     caption = Path("paper_tables/released/methods.tex").read_text()
     assert r"lack the signals attention, cloze\_normalised, hidden, pmi, pride, and so" in caption
+    assert "too little data" in Path("paper_tables/released/summary.html").read_text()
     assert [path.name for path in made] == sorted(path.name for path in RELEASED.glob("tables/*"))
     for path in made:
         expected = pd.read_csv(RELEASED / "tables" / path.name)

@@ -189,7 +189,7 @@ def test_editing_a_template_or_a_module_rebuilds_its_table_alone(study):
         edited(study / "resources/tables/logic_distractors.tex.j2", "", "% Edited.\n"),
         edited(study / "workflow/qkscore/tables/verification.py", "", "EDITED = 1\n"),
     ):
-        assert planned(study) == {"logic_distractors", "verification"}
+        assert planned(study) == {"logic_distractors", "verification", "summary"}
 
 
 def jobs_of(rule, jobs):
@@ -335,6 +335,36 @@ def test_the_report_has_every_result(study):
     snakemake(study, "--report", "report.html")
     page = (study / "report.html").read_text()
     assert all(kind in page for kind in KINDS)
+    assert re.search(r"javascript:app.showResultInfo\([^)]*summary.html[^<]*the findings", page)
+    categories = json.loads(re.search(r"var categories = (.*);", page)[1])
+    assert min(categories) == "Audit and summary"
+    assert not {"Logic", "Think"} & categories.keys()
+
+
+def test_the_summary_has_a_finding_for_each_model_and_dataset_and_every_result(study):
+    page = (study / "paper_tables/tiny/summary.html").read_text()
+    assert page.count('<div class="finding ') == 7
+    assert "my_model&amp;v2 100% on Acc % &lt;b&gt;$x$ {v2}" in page
+    made = {path.stem for path in (study / "paper_tables/tiny").glob("*.csv")}
+    assert set(re.findall(r"</h3> <small>(\w+)[,<]", page)) == made
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("choice_categories", "method == 'qk'"),
+        ("verification", "method == 'qk'"),
+        ("selection", "method == 'qk'"),
+        ("methods", "method in ['head', 'attention_head']"),
+        ("audit", "method == 'head'"),
+        ("transfer", "method == 'head'"),
+    ],
+)
+def test_a_table_names_its_heads(study, name, rows):
+    heads = set(table(study, name).query(rows)["head"].dropna())
+    text = (study / f"paper_tables/tiny/{name}.tex").read_text()
+    assert heads
+    assert heads <= set(re.findall(r"\(\d+, \d+\)", text))
 
 
 def test_the_paper_study_dry_runs_and_inherits_no_model(study):

@@ -60,7 +60,7 @@ def _verdicts(rows: pd.DataFrame) -> list[pd.DataFrame]:
         rows.assign(kind="", column="Acc."),
         rival.assign(column="Name", text=names),
         rival.assign(column="Acc.", text=rival.baseline.map(percent)),
-        with_gain(rival.assign(column="Gain")),
+        with_gain(rival.assign(column="Gain over it")),
         rows.assign(kind=" ", column="Verdict", text=rows.verdict),
     ]
 

@@ -6,6 +6,7 @@ tried. Of several sets it reports the median one, since the best would flatter.
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import pandas as pd
@@ -57,7 +58,7 @@ class Outcome:
 class AuditedSet(list[Outcome]):
     """The audited methods of one set."""
 
-    @property
+    @cached_property
     def best(self) -> Outcome:
         """By verdict, then by accuracy."""
         return min(self, key=lambda one: (STANDINGS.index(one.standing), -one.value))
@@ -72,14 +73,14 @@ class AuditedSet(list[Outcome]):
                 f"{_items(best)} to calibrate on and {MIN_GROUPS} to evaluate."
             )
         if best.verdict in REAL:
-            opening = f"of {len(self)} audited methods, {best.method_name} does best in the audit"
+            opening = f"{best.method_name} comes first of {len(self)} audited methods"
         else:
             opening = (
                 f"none of {len(self)} audited methods passes, and the most accurate is "
                 f"{best.method_name}"
             )
         added = "".join(
-            "; added to all other signals, the heads give "
+            "; beyond all other signals, the heads add "
             + _points(one.heads_add, one.heads_add_low, one.heads_add_high)
             for one in self
             if pd.notna(one.heads_add_low)

@@ -37,6 +37,8 @@ def make(inputs: Inputs) -> Result:
         part=[_part(*row) for row in zip(shown.scope, shown.subset, strict=True)],
         aside=[f"± {percent(sd)}" if pd.notna(sd) else "" for sd in shown.sd],
     )
+    divided = (shown.part != "").groupby(shown.dataset).transform("any")
+    shown["part"] = shown.part.mask(divided & (shown.part == ""), "All")
     shown["bold"] = best(shown, ["model", "dataset", "setup", "variant", "part"])
     heads = shown[shown.method == "head"].assign(kind="", aside="", bold=False)
     counts = heads.assign(

@@ -36,10 +36,14 @@ def summary(
 def _panels(findings: Sequence[Finding]) -> list[tuple[str, list[tuple[str, list[AuditedSet]]]]]:
     """For each variant of each dataset, its heading and each model's sets that have enough data."""
     panels: dict[tuple[str, str], dict[str, list[AuditedSet]]] = {}
+    varied = {one.dataset for one in findings for own in one.sets if own.best.variant != "paper"}
     for finding in findings:
-        varied = any(own.best.variant != "paper" for own in finding.sets)
         for own in (own for own in finding.sets if own.best.tested):
-            heading = f"{finding.title}, {own.best.variant}" if varied else finding.title
+            heading = (
+                f"{finding.title}, {own.best.variant}"
+                if finding.dataset in varied
+                else finding.title
+            )
             rows = panels.setdefault((finding.dataset, heading), {})
             rows.setdefault(finding.model, []).append(own)
     return [(heading, list(rows.items())) for (_, heading), rows in panels.items()]
