@@ -1,3 +1,6 @@
+from qkscore.study.catalogue import SHARED
+
+
 # The config as tables and archives need it.
 rule save_config:
     output:
@@ -65,8 +68,12 @@ for table in TABLES:
 rule summary:
     input:
         config=f"results/{STUDY.name}/config.yaml",
-        provenance=rules.audit.input.provenance,
-        outcomes=rules.audit.input.outcomes,
+        provenance=for_pairs(
+            "results/{study}/calibrations/{model}/{dataset}/provenance.json", STUDY.pairs()
+        ),
+        outcomes=for_pairs(
+            "results/{study}/calibrations/{model}/{dataset}/outcomes.parquet", STUDY.pairs()
+        ),
         sections=[getattr(rules, table.name).output.section for table in TABLES],
     output:
         page=report(
@@ -81,7 +88,7 @@ rule summary:
     conda:
         ANALYSIS_ENV
     params:
-        content=content(*TABLES[0].shared),
+        content=content(*SHARED),
         code=fingerprint("steps.summary"),
     shell:
         "qkscore summary --config {input.config:q} --provenance {input.provenance:q} "

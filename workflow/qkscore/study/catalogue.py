@@ -15,6 +15,11 @@ from qkscore.study.transfer import transfer_links
 
 TEMPLATES = RESOURCES / "tables"
 KINDS = read_yaml(TEMPLATES / "catalogue.yaml")
+SHARED = [
+    *sorted(TEMPLATES.glob("layouts/*.j2")),
+    TEMPLATES / "layouts/style.css",
+    TEMPLATES / "methods.yaml",
+]
 
 Pairs = list[tuple[str, str]]
 
@@ -50,12 +55,7 @@ class TableEntry:
         """Its template, what all share, and any bundled data."""
         template = [TEMPLATES / f"{self.kind}.tex.j2"] if self.has_text else []
         data = [RESOURCES / name for name in self.about.get("resources", ())]
-        return [*template, *self.shared, *data]
-
-    @property
-    def shared(self) -> list[Path]:
-        """The layouts, and the words for methods."""
-        return [*sorted(TEMPLATES.glob("layouts/*")), TEMPLATES / "methods.yaml"]
+        return [*template, *SHARED, *data]
 
     @property
     def labels(self) -> dict[str, Any]:

@@ -56,7 +56,8 @@ class Plot(Figure):
 
     @styled
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        super().savefig(*arguments, **{"dpi": DPI} | options)
+        options.setdefault("dpi", DPI)
+        super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         self.savefig(picture := BytesIO(), format="png")

@@ -69,11 +69,12 @@ class AuditedSet(list[Outcome]):
         best = self.best
         if not best.tested:
             return (
-                f"there is too little data for a verdict, which takes {MIN_GROUPS} independent "
-                f"{_items(best)} to calibrate on and {MIN_GROUPS} to evaluate."
+                f"there is too little data for a verdict, which takes {MIN_GROUPS} {_items(best)} "
+                f"to calibrate on and {MIN_GROUPS} to evaluate, where a group of related ones "
+                "counts once."
             )
         if best.verdict in REAL:
-            opening = f"{best.method_name} comes first of {len(self)} audited methods"
+            opening = f"{best.method_name} has the best verdict of {len(self)} audited methods"
         else:
             opening = (
                 f"none of {len(self)} audited methods passes, and the most accurate is "
