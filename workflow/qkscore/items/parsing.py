@@ -103,7 +103,7 @@ class _Reader:
         if "solution" in self.columns and "solutions" not in self.columns:
             given.pop("solutions", None)
         named = {FILE: table.file} if table.file and (several or FILE in self.keep) else {}
-        items = []
+        items: list[Any] = []
         for place, row in rows:
             with located(place):
                 layout.check(_as_row(row))
@@ -168,8 +168,8 @@ class _Reader:
             return choice_item(row, self.seed, **common)
         if self.task == "solutions":
             return solutions_item(row, "solution" in columns, replies_only, **common)
-        texts = {name: required(row, name) for name in ("context", "statement")}
-        return LogicItem(answer=truth(row.get("answer"), "answer"), **texts, **common)
+        common |= {name: required(row, name) for name in ("context", "statement")}
+        return LogicItem(answer=truth(row.get("answer"), "answer"), **common)
 
     def _kept(self, row: Row) -> dict[str, str] | None:
         kept = dict(row.get("kept_columns") or {})
