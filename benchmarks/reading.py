@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,10 +11,16 @@ import numpy as np
 
 import peers
 from bench import Bench, Row, ratios
+from qkscore.items.examples import draw_examples
 from qkscore.models.ablation import ablate
+from qkscore.models.choosing import wanted_for
 from qkscore.models.extraction import ItemSet
+from qkscore.models.forward import ForwardPass
 from qkscore.models.packing import Tree
 from qkscore.models.scoring import Scorer
+from qkscore.probe import Probe
+from qkscore.scores import Scores
+from qkscore.signals import AUTO
 from timing import matmul_rate, race
 
 ALONE = "QK scores alone"
@@ -96,6 +103,43 @@ def probe(bench: Bench) -> Iterator[Row]:
         "all layers": partial(bench.extract, sets, ()),
     }
     yield _items_a_second("Probe at the middle layer", sets, race(rivals, bench.rounds + 1))
+
+
+def shots(bench: Bench) -> Iterator[Row]:
+    """The examples are a prefix that all items share."""
+    for name in (name for name in bench.works if not name.startswith("Solutions")):
+        items, prompt, _ = bench.sets(name)[0]
+        examples, rest = draw_examples(items, 5, bench.seed)
+        posed = {count: [ItemSet(rest, prompt.given(examples[:count], False))] for count in (0, 5)}
+        times = race(
+            {str(n): partial(bench.extract, sets) for n, sets in posed.items()}, bench.rounds
+        )
+        ratio = times["5"][0] / times["0"][0]
+        yield {"work": f"Five shots on {name}", "items": len(rest), "time over none": ratio}
+
+
+def serving(bench: Bench) -> Iterator[Row]:
+    """A loaded probe on one problem at a time, beside the forward pass that it needs."""
+    sets, scorer = bench.sets("Solutions, 8 each", 0.5), Scorer(bench.model, storing=False)
+    problems, prompt, _ = sets[0]
+    (scores,) = scorer([ItemSet(problems[:1], prompt, (AUTO,))])
+    probe = Probe.calibrate(_noise_like(scores), "combined")
+    probe.predict(problems[:1])  # loads its model
+    forward = ForwardPass(bench.model, wanted_for([AUTO], "solutions", bench.model.heads))
+    readings = [peers.encode(bench.model.encoder, [ItemSet([one], prompt)]) for one in problems]
+    rivals: dict[str, Callable[[], Any]] = {
+        "probe": lambda: [probe.predict([one.record()]) for one in problems],
+        "pass": lambda: [forward.start(own)() for own in readings],
+    }
+    times = race(rivals, bench.rounds)
+    yield {"work": "A probe's call", "time over its pass": times["probe"][0] / times["pass"][0]}
+
+
+def _noise_like(scores: Scores, count: int = 40) -> Scores:
+    """Enough to calibrate on. What a probe's weights are does not change its speed."""
+    rng, many = np.random.default_rng(0), scores[np.zeros(count, int)]
+    label = rng.integers(2, size=many.label.shape, dtype=np.int8)
+    return replace(many, label=label, group=np.arange(count).astype(str))
 
 
 def _items_a_second(work: str, sets: list[ItemSet], times: dict[str, tuple[float, Any]]) -> Row:

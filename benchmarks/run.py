@@ -19,14 +19,25 @@ from profiling import profile
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.loaded import LoadedModel
 from qkscore.models.loading import Model, best_device
-from reading import ablation, extraction, probe
+from reading import ablation, extraction, probe, serving, shots
 from shapes import SHAPES, random_model
 from workloads import WORKLOADS
 from writing import greedy, sampling
 
 STEPS = {
     step.__name__: step
-    for step in (extraction, ablation, probe, profile, sampling, greedy, even, uneven)
+    for step in (
+        extraction,
+        shots,
+        ablation,
+        probe,
+        serving,
+        profile,
+        sampling,
+        greedy,
+        even,
+        uneven,
+    )
 }
 
 

@@ -49,6 +49,8 @@ CONFIG = {
             "columns": {"statement": "Claim"},
             "prompt": "my {prompt}.yaml",
             "by": "Answer",
+            "shots": 2,
+            "chat": True,
             "splits": 2,
         },
         "categories": {"calibration": 12, "evaluation": 12, "reasoning": {"max_tokens": 4}},
