@@ -9,7 +9,6 @@ choice:
     fields: [column1, column2, column3, column4, column5, column6]
     values: {column6: [A, B, C, D]}
     columns: {question: column1, options: "[column2, column3, column4, column5]", answer: column6}
-    answer_format: letter
   MMLU on the Hub:
     fields: [question, subject, choices, answer]
     columns: {options: choices}
@@ -30,6 +29,15 @@ choice:
       options: question.choices[*].text
       option_labels: question.choices[*].label
       answer: answerKey
+  AI2 on the Hub, without answers:
+    fields: [question, choices]
+    optional: [question_concept]
+    columns: {options: choices.text}
+    labelled: false
+  AI2's own, without answers:
+    fields: [question]
+    columns: {question: question.stem, options: "question.choices[*].text"}
+    labelled: false
   MedQA:
     fields: [question, options, answer, answer_idx]
     optional: [meta_info, metamap_phrases]
@@ -68,7 +76,7 @@ solutions:
     log: batch_output
   OpenAI batch input:
     fields: [custom_id, method, url, body]
-    columns: {id: custom_id, problem: "body.messages[-1].content || body.prompt"}
+    columns: {id: custom_id, problem: "body.prompt || (body.messages[?role == 'user'] | [-1].content)"}
   lm-evaluation-harness samples:
     fields: [doc_id, doc, target, arguments, resps, filtered_resps]
     optional: ["*"]  # each metric is a field

@@ -62,8 +62,10 @@ def test_a_known_layout_needs_no_mapping_in_any_container(name, tmp_path, capsys
 def test_a_file_with_no_header_is_read_only_in_mmlus_exact_shape(tmp_path):
     row = f'"{QUESTION}",4,3,6,1,C\n'
     assert posed(read_items(saved(tmp_path, "a.csv", row), "choice")) == [(QUESTION, OPTIONS, "C")]
-    with pytest.raises(QKScoreError, match=r"line 2: .* not laid out as MMLU"):
+    with pytest.raises(QKScoreError, match=r"line 2: not laid out as MMLU"):
         read_items(saved(tmp_path, "a.csv", row, "q,4,3,6,1,2\n"), "choice")
+    with pytest.raises(QKScoreError, match="the fields prompt, A, B, C, D, key"):
+        read_items(saved(tmp_path, "a.csv", "prompt,A,B,C,D,key\n", row), "choice")
     with pytest.raises(QKScoreError, match="no header row"):
         read_items(other := saved(tmp_path, "a.csv", "B,q,x,y\n"), "choice")
     columns = {"answer": "column1", "question": "column2", "options": "[column3, column4]"}
@@ -111,7 +113,25 @@ def test_letters_with_a_full_stop_are_taken_off_only_where_a_file_has_them_throu
     species = {"question": "Which is a plant?", "options": ["A. thaliana", "B. subtilis"]}
     lettered, bare = ({"question": "q", "options": x} for x in (["A. x", "B. y"], ["x", "y"]))
     assert read_items([species, bare], "choice")[0].options == tuple(species["options"])
-    assert posed(read_items([lettered | {"answer": "B. y"}], "choice")) == [("q", ["x", "y"], "B")]
+    assert read_items([species], "choice")[0].options == tuple(species["options"])
+    assert posed(read_items([lettered | {"answer": "B. y"}] * 3, "choice"))[0] == (
+        "q",
+        ["x", "y"],
+        "B",
+    )
+
+
+def test_a_layout_gives_way_to_what_a_user_says_and_reads_only_numbers_as_indices():
+    row = LAYOUTS["MMLU on the Hub"]
+    with pytest.raises(QKScoreError, match="'1' is ambiguous"):
+        read_items([row | {"answer": "1"}], "choice")
+    row = {"question": "q", "choices": ["oak", "iron"], "answerKey": "iron"}
+    (item,) = read_items([row], "choice", columns={"options": "choices", "answer": "answerKey"})
+    blood = {"question": "q", "options": {"A": "O", "B": "A"}, "answer": "A", "status": "reviewed"}
+    (other,) = read_items([blood], "choice", answer_format="text")
+    assert (item.answer, other.answer, other.further) == ("B", "B", {"original_status": "reviewed"})
+    unanswered = {"question": LAYOUTS["AI2's own"]["question"]}
+    assert posed(read_items([unanswered], "choice")) == [(QUESTION, OPTIONS, None)]
 
 
 def test_a_frames_gaps_are_empty_and_a_datasets_classes_are_read_by_name():
@@ -132,6 +152,8 @@ def test_a_folder_of_subjects_is_one_dataset(tmp_path, checkpoint):
         ("bees/0", "bees"),
     ]
     assert read_items(tmp_path / "q*/*.csv", "choice", keep=["file"]) == items
+    with pytest.raises(QKScoreError, match="quiz: it would be left out"):
+        read_items(tmp_path, "choice")
     files, out = sorted(tmp_path.glob("quiz/*.csv")), tmp_path / "out.npz"
     studies.qkscore(
         "extract", "--model", checkpoint(), "--task", "choice", "--items", *files, "--out", out
@@ -156,6 +178,8 @@ def test_a_reference_solution_is_never_taken_for_the_models():
             grade(rows)
         with pytest.raises(QKScoreError, match="may be the reference"):
             prepared(read_items(rows, "solutions"), Recipe("file", "solutions"))
+    with pytest.raises(QKScoreError, match="the same in rows that are labelled right and wrong"):
+        grade([{"problem": "p", "solution": "s", "correct": label} for label in (True, False)])
     assert all(item.labels == [True] for item in grade(published, columns={"solution": "solution"}))
     assert [item.labels for item in grade(sums(2, slip=lambda n: n))] == [[True], [False]]
 
@@ -212,7 +236,16 @@ def test_batch_output_is_joined_to_its_problems(tmp_path, capsys):
     ]
     assert "Left out 3 request(s)" in capsys.readouterr().err
     with pytest.raises(QKScoreError, match="line 1: no problem has the id 'c'; they have ids such"):
+        grade([output, given], columns={"id": "problem"})
+    with pytest.raises(QKScoreError, match="line 1: no 'id' by which to find its replies"):
         grade([output, given])
+    earlier = saved(tmp_path, "graded.jsonl", *(p | {"solutions": ["8"]} for p in problems))
+    assert [len(p.solutions) for p in grade([earlier, output], columns={"id": "key"})] == [
+        3,
+        1,
+        1,
+        1,
+    ]
     with pytest.raises(QKScoreError, match="give their file too"):
         grade(output)
 

@@ -123,7 +123,7 @@ def test_a_probe_gives_its_accuracy_on_new_labelled_items(run, checkpoint, tmp_p
 
 def test_accuracy_on_single_solutions_is_that_of_the_verdicts():
     single = planted("solutions", 60, strength=-12, options=1, seed=1)
-    single = replace(single, group=single.id)
+    single = replace(single, premise=single.id)
     assert Probe.calibrate(planted("solutions", strength=-12)).evaluate(single).accuracy == 1
 
 

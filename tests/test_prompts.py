@@ -99,6 +99,7 @@ def test_a_probe_keeps_its_examples_and_evaluate_never_scores_them(checkpoint, t
     probe = Probe.load(tmp_path / "probe.json")
     (ours,), expected = probe.predict([QUIZ[int(scores.id[0])]]), probe.apply(scores)[0]
     assert ours.margin == pytest.approx(expected.margin, abs=1e-3)
+    assert probe.evaluate(QUIZ).in_sample
     with pytest.raises(QKScoreError, match="another prompt"):
         probe.apply(extract(checkpoint(), "choice", QUIZ[:2]))
     result = qkscore.evaluate(checkpoint(), "choice", QUIZ, splits=3, shots=3, signals="none")

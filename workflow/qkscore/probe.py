@@ -23,6 +23,7 @@ from qkscore.files import read_json, write_json
 from qkscore.items import Item
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.items.rewards import require_reward
+from qkscore.items.splits import premise_hash
 from qkscore.probe_rules import CalibratedRule
 from qkscore.prompts import Prompt
 from qkscore.scores import Scores, check_format
@@ -79,7 +80,9 @@ class Probe:
             rules |= _verifiers(scores, method)
         meta = {key: scores.meta[key] for key in INHERITED} | {"layers": scores.layers.tolist()}
         meta |= {"method": method, "items": len(scores), "shape": scores.qk.shape[1:3]}
-        meta["groups"] = sorted(set(scores.group.tolist()))
+        examples = meta["prompt"].get("examples")
+        shown = map(premise_hash, read_items(examples, scores.task)) if examples else ()
+        meta["seen"] = sorted({*scores.premise.tolist(), *shown})
         if any("hidden" in one.rule.terms for one in rules.values()):
             meta["hidden_layers"] = scores.meta["hidden_layers"]
             meta["width"] = scores.signal("hidden").shape[-1]
@@ -95,7 +98,7 @@ class Probe:
             meta = {key: record[key] for key in (*INHERITED, "method", "items", "shape")}
             meta["layers"] = record.get("layers", list(range(meta["shape"][0])))
             meta |= {
-                key: record[key] for key in ("groups", "hidden_layers", "width") if key in record
+                key: record[key] for key in ("seen", "hidden_layers", "width") if key in record
             }
             if not set(meta.get("hidden_layers", ())) <= set(meta["layers"]):
                 raise ValueError("it reads hidden states of a layer that the model lacks")
@@ -146,7 +149,7 @@ class Probe:
         predictions, named = self.apply(scores), _answers(scores)
         picks = np.array([named.index(one.prediction) for one in predictions])
         verdicts = [one.correct for one in predictions]
-        return accuracy_of(scores, picks, verdicts, self.meta.get("groups", ()))
+        return accuracy_of(scores, picks, verdicts, self.meta.get("seen", ()))
 
     def score(self, items: Sequence[Item]) -> Scores:
         """What the probe reads of items. A small call writes nothing to disk."""

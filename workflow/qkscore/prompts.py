@@ -76,6 +76,7 @@ class Prompt:
             from qkscore.items.parsing import read_items
 
             with located("examples"):
+                _check_quoted(rows)
                 fields["examples"] = tuple(read_items(rows, fields["task"]))
         return cls(**fields)
 
@@ -196,6 +197,18 @@ def request_text(name: str, **fields: str) -> str:
 @cache
 def request_templates() -> dict[str, str]:
     return dict(read_yaml(RESOURCES / "requests.yaml"))
+
+
+def _check_quoted(value: Any, name: str = "") -> None:
+    """YAML reads `010` as 8 and `no` as false, which suits only an answer."""
+    if isinstance(value, Mapping):
+        for key, entry in value.items():
+            _check_quoted(entry, key)
+    elif isinstance(value, list | tuple):
+        for entry in value:
+            _check_quoted(entry, name)
+    elif not isinstance(value, str) and not (name == "answer" and isinstance(value, bool)):
+        raise QKScoreError(f"{name!r} has {value!r}; put it in quotes")
 
 
 def _slots(fields: Iterable[str]) -> re.Pattern[str]:

@@ -14,7 +14,7 @@ from qkscore.errors import QKScoreError, first_line
 from qkscore.files import atomic
 from qkscore.items import Item, SolutionsItem
 from qkscore.items.rewards import reward_names
-from qkscore.items.splits import groups
+from qkscore.items.splits import groups, premise_hash
 from qkscore.signals import ALWAYS, SIGNALS
 
 FORMAT_VERSION = 1
@@ -33,6 +33,7 @@ class Scores:
     status: np.ndarray  # items × candidates: what became of the generated text
     vote: np.ndarray  # items × candidates: the candidate whose answer this one gives
     meta: dict[str, Any]
+    premise: np.ndarray  # the hash of each item's own, where its group may have several
     signals: dict[str, np.ndarray] = field(default_factory=dict)  # beside `qk` and `logprob`
 
     @classmethod
@@ -61,11 +62,13 @@ class Scores:
         rewards = reward_names(problems)
         if problems:
             signals |= _from_the_data(problems, rewards, size)
+        premises = list(map(premise_hash, items))
         return cls(
             qk=_blank("qk", shape, size),
             logprob=_blank("logprob", (), size),
             id=np.array([item.id for item in items]),
-            group=np.array(groups(items)),
+            group=np.array(groups(items, premises)),
+            premise=np.array(premises),
             split=np.array([item.split or "" for item in items]),
             label=label,
             status=status,
@@ -77,7 +80,8 @@ class Scores:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        arrays = read_arrays(Path(path), "scores", _ARRAYS, SIGNALS.keys() - _ARRAYS)
+        arrays = read_arrays(Path(path), "scores", _ARRAYS[:-1], {"premise", *SIGNALS} - {*ALWAYS})
+        arrays.setdefault("premise", arrays["group"])
         signals = {name: arrays.pop(name) for name in SIGNALS if name in arrays.keys() - _ARRAYS}
         scores = cls(**arrays, signals=signals)
         if not scores._shapes_agree():

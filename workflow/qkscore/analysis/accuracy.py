@@ -34,15 +34,16 @@ class Accuracy(NamedTuple):
 def accuracy_of(
     scores: Scores, picks: np.ndarray, verdicts: Sequence[bool | None], seen: Collection[str]
 ) -> Accuracy:
-    """Of the picks or, where every problem has one solution, of the verdicts on it."""
+    """Of the picks or, where every counted problem has one solution, of the verdicts on it."""
     label, by_place = scores.label, scores.task != "solutions"
     labelled = ~(scores.present & (label < 0)).any(axis=1)
     if not labelled.any():
         raise QKScoreError("no item has a label")
-    if label.shape[1] == 1:
-        label, picks, by_place = np.hstack([label, 1 - label]), 1 - np.array(verdicts, int), True
-    new = labelled & ~np.isin(scores.group, list(seen))
+    new = labelled & ~np.isin(scores.group, scores.group[np.isin(scores.premise, list(seen))])
     rows = new if new.any() else labelled
+    if not scores.present[rows, 1:].any():
+        label, by_place = np.column_stack([label[:, 0], 1 - label[:, 0]]), True
+        picks = 1 - np.array(verdicts, int)
     found = estimate(is_right(picks, label)[rows], scores.group[rows])
     return Accuracy(
         accuracy=found["value"],

@@ -48,7 +48,7 @@ def _problems(items: list[SolutionsItem], sampled: bool) -> list[SolutionsItem]:
                 raise QKScoreError(
                     f"{item.place}: no solutions; give some, or set 'samples' to write them"
                 )
-        if any(solution.presumed for item in items for solution in item.solutions):
+        if any(solution.presumed_in for item in items for solution in item.solutions):
             from qkscore.grading.references import refuse_references
 
             refuse_references(items)

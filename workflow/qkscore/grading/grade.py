@@ -74,7 +74,7 @@ def _with_final(solution: Solution, regrade: bool) -> Solution:
     truncated = solution.status == "truncated"
     final = final_answer(solution.text, truncated)
     status: Status = "answered" if final else "truncated" if truncated else "unparsable"
-    solution = replace(solution, final=final, status=status, vote=None, presumed=False)
+    solution = replace(solution, final=final, status=status, vote=None, presumed_in="")
     return replace(solution, correct=None, labelled=None) if regrade else solution
 
 

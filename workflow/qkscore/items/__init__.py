@@ -112,7 +112,8 @@ class Solution:
     labelled: str | None = None  # how `correct` was decided, unless it came with the file
     rewards: dict[str, float] | None = field(default=None, hash=False)  # that came with it, by name
     further: dict[str, Any] | None = field(default=None, hash=False)
-    presumed: bool = field(default=False, compare=False)  # to be a model's, and not the reference
+    # The source that has it as a bare `solution`, which is only presumed to be a model's.
+    presumed_in: str = field(default="", compare=False)
 
     @property
     def is_read(self) -> bool:

@@ -24,15 +24,17 @@ from qkscore.items.values import (
 MAX_OPTIONS = 26
 
 
-def choice_item(row: Row, seed: int, **common: Any) -> ChoiceItem:
-    """Its `answer` is as the row gives it, unless the row's own labels settle the letter."""
+def choice_item(row: Row, form: AnswerFormat | None, seed: int, **common: Any) -> ChoiceItem:
+    """Its `answer` is as the row gives it, unless `form` or its own labels settle the letter."""
     question, answer = required(row, "question"), text(row.get("answer"), "answer")
     if "right_option" in row:
         options, answer = _right_and_wrong(row, seed, question)
     else:
         given, labels = _listed(row)
         options = _filled(given)
-        if answer is not None and labels is not None:
+        if answer is not None and form in ("index0", "index1"):
+            answer = _Letter(option_letter(answer, options, form))
+        elif answer is not None and labels is not None and form != "text":
             answer = _by_label(answer, labels[: len(options)], options)
     return ChoiceItem(
         question=question,
@@ -57,12 +59,12 @@ def settled(items: Sequence[ChoiceItem], form: AnswerFormat | None) -> list[Choi
     """With letters for answers, and without letters of the source's own before the options.
 
     Only a file of letters may say 'B' where an option reads 'B'. And "A. x" is a letter only where
-    most rows are so, since "A. thaliana" and "B. subtilis" are not.
+    most of many rows are so, since "A. thaliana" and "B. subtilis" are not.
     """
     if form is None and all(is_letter(item.answer) for item in items if item.answer):
         form = "letter"
     dotted = sum(_unlettered(item.options, ".:") is not None for item in items)
-    marks = ".:)" if 2 * dotted > len(items) else ")"
+    marks = ".:)" if dotted > max(2, len(items) / 2) else ")"
     found = []
     for item in items:
         options, answer = item.options, item.answer

@@ -8,7 +8,7 @@ from qkscore.errors import QKScoreError
 from qkscore.hashing import seeded
 from qkscore.items import Item
 from qkscore.items.parsing import read_items
-from qkscore.items.splits import AnyItem, groups
+from qkscore.items.splits import AnyItem, groups, premise_hash
 from qkscore.tasks import SetName
 
 
@@ -41,6 +41,13 @@ def draw_examples(
         )
     rng.shuffle(chosen)
     return [items[n] for n in chosen], rest
+
+
+def refuse_shown(items: Sequence[Item], examples: Sequence[Item]) -> None:
+    """A prompt file's own examples may be among the items, which drawn ones never are."""
+    shown = set(map(premise_hash, examples))
+    for item in (item for item in items if shown and premise_hash(item) in shown):
+        raise QKScoreError(f"{item.place}: an example of the prompt gives this item away")
 
 
 def saved_examples(name: SetName, folder: Path, task: str) -> list[Item]:

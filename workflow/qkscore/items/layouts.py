@@ -31,6 +31,7 @@ class Layout:
     if_there: Mapping[str, str] = field(default_factory=dict)  # columns, of optional fields
     answer_format: AnswerFormat | None = None
     log: str | None = None
+    labelled: bool = True
 
     def is_within(self, names: Collection[str]) -> bool:
         return all(column_name(name) in names for name in self.fields)
@@ -46,13 +47,12 @@ class Layout:
     def columns_for(self, names: Collection[str]) -> dict[str, str]:
         return {**self.columns} | {ours: x for ours, x in self.if_there.items() if x in names}
 
-    def check(self, row: Row) -> None:
-        for name, values in self.values.items():
-            if str(folded(row).get(name)).strip() not in values:
-                raise QKScoreError(
-                    f"the file has no header, and is not laid out as {self.name} is, whose "
-                    f"{name} is one of {', '.join(values)}; add a header"
-                )
+    def fits(self, row: Row) -> bool:
+        return all(str(folded(row)[name]).strip() in own for name, own in self.values.items())
+
+    def format_of(self, answer: Any) -> AnswerFormat | None:
+        """An index is a number. Text such as "2" may as well be an option."""
+        return self.answer_format if type(answer) is int else None
 
 
 @cache
@@ -80,7 +80,9 @@ def unknown_layout(task: str, names: Sequence[str], columns: Mapping[str, str]) 
     """With the mapping of the fullest layout that these fields contain, or else one to fill in."""
     known = set(map(column_name, names))
     missing = lacking(task, after_mapping(known, columns)) or NEEDED[task][0]
-    near = [one for one in layouts_of(task) if one.is_within(known) and not one.log]
+    near = [
+        one for one in layouts_of(task) if one.is_within(known) and one.labelled and not one.log
+    ]
     answer = [] if "answer" in known or "answer" in columns else ["answer"]
     blank = dict.fromkeys([*missing, *answer], "COLUMN")
     start = max(near, key=lambda one: len(one.fields)) if near else Layout("", columns=blank)

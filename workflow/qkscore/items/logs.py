@@ -4,6 +4,7 @@ A request that failed has no reply, and is left out. Reading says how many there
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 from qkscore.completions import CUT_OFF, FINISHED, reply_of, with_thought
@@ -14,6 +15,15 @@ from qkscore.progress import notice
 
 FAILED = {"finish_reason": "error"}  # stands for a solution
 VERDICTS = {"C": True, "I": False}  # of Inspect's scorers
+
+
+def read(kind: str, label: str, rows: Rows) -> Rows:
+    """`kind` names one of the functions below."""
+    readers = {one.__name__: one for one in (batch_output, harness_samples, inspect_samples)}
+    try:
+        yield from readers[kind](rows)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise QKScoreError(f"{label}: not laid out as such a log is: {error!r}") from None
 
 
 def batch_output(rows: Rows) -> Rows:
@@ -37,6 +47,8 @@ def harness_samples(rows: Rows) -> Rows:
         match row:
             case {"arguments": {"gen_args_0": {"arg_0": str(prompt), "arg_1": Mapping()}}}:
                 pass
+            case {"arguments": [[str(prompt), Mapping()], *_]}:  # as older versions write it
+                pass
             case _:
                 raise QKScoreError(f"{place}: its task generates no text, so it has no solutions")
         if (key := (row["doc_id"], prompt)) not in seen:
@@ -49,16 +61,16 @@ def harness_samples(rows: Rows) -> Rows:
 def inspect_samples(rows: Rows) -> Rows:
     """A row for each sample in each epoch."""
     for place, log in rows:
+        if log["status"] != "success":
+            notice(f"{place}: the run ended as {log['status']!r}, so samples may be missing.")
         for sample in sorted(log.get("samples") or (), key=_in_order):
-            target = sample["target"]
+            targets = [given] if isinstance(given := sample["target"], str) else given
             yield (
                 f"{place}, sample {sample['id']}, epoch {sample['epoch']}",
                 {
                     "id": sample["id"],
                     "problem": _asked(sample),
-                    "answer": target[0]
-                    if isinstance(target, list) and len(target) == 1
-                    else target,
+                    "answer": targets[0] if len(targets) == 1 else None,
                     "solutions": list(_replies(sample)) or [FAILED],
                     "metadata": sample.get("metadata"),
                 },
@@ -81,12 +93,17 @@ def _in_order(sample: Row) -> tuple[int, str]:
 
 
 def _asked(sample: Row) -> str:
-    """The last thing that the user says, and any options, which Inspect keeps apart."""
+    """What the user says after any examples, and any options, which Inspect keeps apart."""
+    said: list[Any] = []
     given = sample["input"]
-    if not isinstance(given, str):
-        given = [message for message in given if message["role"] == "user"][-1]["content"]
+    turns = [{"role": "user", "content": given}] if isinstance(given, str) else given
+    for before, turn in pairwise([{"role": ""}, *turns]):
+        if turn["role"] == "user":
+            said = [*(said if before["role"] != "assistant" else ()), turn["content"]]
+    if any(part["type"] != "text" for one in said if not isinstance(one, str) for part in one):
+        raise QKScoreError(f"sample {sample['id']}: its input is more than text")
     options = (f"{chr(65 + n)}) {option}" for n, option in enumerate(sample.get("choices") or ()))
-    return "\n".join([_part(given, "text", sample), *options])
+    return "\n".join([*(_part(one, "text", sample) for one in said), *options])
 
 
 def _replies(sample: Row) -> Iterator[Row]:

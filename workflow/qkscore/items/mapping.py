@@ -53,7 +53,8 @@ def looked_up(theirs: str, fields: Row) -> Any:
     if isinstance(nested := fields.get(column_name(outer)), Mapping) and _parsed(theirs) is None:
         return looked_up(inner, folded(nested))  # names that JMESPath would need in quotes
     if (expression := _parsed(theirs)) is None:
-        raise unknown("column", name, fields)
+        hint = "; in an expression, put odd names in double quotes" if "[" in theirs else ""
+        raise QKScoreError(f"{unknown('column', name, fields)}{hint}")
     reader = _Reader()
     try:
         value = reader.visit(expression, fields)
@@ -63,6 +64,16 @@ def looked_up(theirs: str, fields: Row) -> Any:
     if reader.missing and (value is None or not _may_miss(expression)):
         raise reader.missing
     return value
+
+
+def whole_columns(theirs: str) -> list[str]:
+    """Those that are taken as they are: one by its name, or several as a list."""
+    node = _parsed(theirs) or {"type": "field"}
+    listed = node["children"] if node["type"] == "multi_select_list" else []
+    return [
+        column_name(name)
+        for name in (theirs, *(x["value"] for x in listed if x["type"] == "field"))
+    ]
 
 
 def columns_in(theirs: str, names: Iterable[str]) -> bool:

@@ -9,7 +9,7 @@ from qkscore.errors import QKScoreError, check_names, located, unknown
 from qkscore.items import SPLITS, Item, LogicItem, logs
 from qkscore.items.choices import choice_item, letter_columns, settled
 from qkscore.items.layouts import Layout, after_mapping, lacking, layout_of, unknown_layout
-from qkscore.items.mapping import Row, folded, looked_up
+from qkscore.items.mapping import Row, columns_in, folded, looked_up, whole_columns
 from qkscore.items.rewards import check_rewards, is_reward_column
 from qkscore.items.rows import NoHeader
 from qkscore.items.solutions import gathered, joined, solutions_item, without_failures
@@ -19,8 +19,8 @@ from qkscore.items.values import (
     column_name,
     further,
     is_blank,
-    is_letter,
     required,
+    status,
     text,
     truth,
 )
@@ -47,7 +47,7 @@ def read_items(
     """
     check_names("task", [task], TASKS)
     check_names("answer format", filter(None, [answer_format]), get_args(AnswerFormat))
-    tables = tables_in(source, class_names=answer_format is None)
+    tables = tables_in(source, class_names=answer_format not in ("index0", "index1"))
     reader = _Reader(task, checked_columns(task, columns or {}), answer_format, keep, seed)
     parts = [reader.read(table, several=len(tables) > 1) for table in tables]
     if task == "solutions":
@@ -95,7 +95,7 @@ class _Reader:
         if layout.name:
             notice(f"{table.label} is read in the layout {layout.name}.")
         if layout.log:
-            rows = getattr(logs, layout.log)(rows)
+            rows = logs.read(layout.log, table.label, rows)
         replies_only = layout.log == logs.batch_output.__name__
         given = (
             {} if replies_only else layout.columns_for(folded(_as_row(first))) | {**self.columns}
@@ -103,13 +103,23 @@ class _Reader:
         if "solution" in self.columns and "solutions" not in self.columns:
             given.pop("solutions", None)
         named = {FILE: table.file} if table.file and (several or FILE in self.keep) else {}
+        presumed_in = "" if "solution" in given else table.label
         items: list[Any] = []
         for place, row in rows:
             with located(place):
-                layout.check(_as_row(row))
-                items.append(self._item(named | {**_as_row(row)}, given, replies_only, place))
+                if not layout.fits(_as_row(row)):
+                    raise QKScoreError(f"not laid out as {layout.name} is, like the rows above")
+                fields, common = self._fields(named | {**_as_row(row)}, given, not replies_only)
+                common["origin"] = place
+                if self.task == "solutions":
+                    items.append(solutions_item(fields, presumed_in, replies_only, **common))
+                elif self.task == "choice":
+                    form = self.answer_format or layout.format_of(fields.get("answer"))
+                    items.append(choice_item(fields, form, self.seed, **common))
+                else:
+                    items.append(_logic_item(fields, **common))
         if self.task == "choice":
-            items = settled(items, self._format(layout, items))
+            items = settled(items, self.answer_format)
         return _Part(items, table.file, replies_only, "solution" in given)
 
     def _ready(self, place: str, item: Any) -> Item:
@@ -117,14 +127,18 @@ class _Reader:
             raise QKScoreError(f"{place}: not a {self.task} item, as the first is")
         return item
 
-    def _is_header(self, cells: Collection[str]) -> bool:
-        names = {column_name(cell) for cell in cells} - {""}
-        return bool(self._known(names)) or not lacking(
-            self.task, after_mapping(names, self.columns)
+    def _is_header(self, row: Row) -> bool:
+        names = folded(row).keys() - {""}
+        known = self._known(names)
+        return (
+            known.fits(row) if known else not lacking(self.task, after_mapping(names, self.columns))
         )
 
     def _known(self, names: Collection[str]) -> Layout | None:
-        return layout_of(self.task, names, [*self.keep, *self.columns.values()])
+        """A user's mapping of fields that a layout maps, if it is whole, stands in its place."""
+        layout = layout_of(self.task, names, [*self.keep, *self.columns.values()])
+        replaced = layout and not layout.log and self.columns.keys() & layout.columns.keys()
+        return None if replaced and not lacking(self.task, {*names, *self.columns}) else layout
 
     def _layout(self, first: Row) -> Layout:
         names = folded(first).keys() - {""}
@@ -136,18 +150,14 @@ class _Reader:
 
     def _unknown(self, names: list[str]) -> QKScoreError:
         for theirs in self.columns.values():  # a misspelling is the likelier cause
-            if theirs.isidentifier() and column_name(theirs) not in map(column_name, names):
-                return unknown("column", theirs, names)
+            if not columns_in(theirs, names):
+                looked_up(theirs, dict.fromkeys(map(column_name, names), "text"))
         return unknown_layout(self.task, names, self.columns)
 
-    def _format(self, layout: Layout, items: list[Any]) -> AnswerFormat | None:
-        """A layout's index is for numbers. Its letters, which some copies have, are letters."""
-        lettered = all(is_letter(item.answer) for item in items if item.answer)
-        return self.answer_format or (None if lettered else layout.answer_format)
-
-    def _item(
-        self, source: Row, columns: Mapping[str, str], replies_only: bool, place: str
-    ) -> Item:
+    def _fields(
+        self, source: Row, columns: Mapping[str, str], keeping: bool
+    ) -> tuple[Row, dict[str, Any]]:
+        """The row by our names, and the fields that every task's items have."""
         theirs = folded(source)
         row = theirs | {ours: looked_up(path, theirs) for ours, path in columns.items()}
         if "solution" in columns and "solutions" not in columns:
@@ -155,28 +165,28 @@ class _Reader:
         ours = {*TASKS[self.task].item_fields, *WRITTEN.get(self.task, ()), "kept_columns"}
         letters = letter_columns(row) if self.task == "choice" else ""
         unread = {*columns, *([] if is_blank(row.get("solutions")) else ["solution"])}
-        read = {*(ours - unread), *letters, *map(column_name, columns.values())}
+        read = {*(ours - unread), *letters, *chain(*map(whole_columns, columns.values()))}
+        read -= set() if status(row) else {"status"}
         read |= {name for name in theirs if self.task == "solutions" and is_reward_column(name)}
         common: dict[str, Any] = {name: text(row.get(name), name) for name in ("group", "split")}
         common |= {
             "id": text(row.get("id"), "id") or "",
-            "kept_columns": None if replies_only else self._kept(row),
+            "kept_columns": self._kept(row) if keeping else None,
             "further": further(source, read, ours),
-            "origin": place,
         }
-        if self.task == "choice":
-            return choice_item(row, self.seed, **common)
-        if self.task == "solutions":
-            return solutions_item(row, "solution" in columns, replies_only, **common)
-        common |= {name: required(row, name) for name in ("context", "statement")}
-        return LogicItem(answer=truth(row.get("answer"), "answer"), **common)
+        return row, common
 
     def _kept(self, row: Row) -> dict[str, str] | None:
-        kept = dict(row.get("kept_columns") or {})
+        kept = dict(given) if isinstance(given := row.get("kept_columns"), Mapping) else {}
         for name in self.keep:
             if name not in kept:
                 kept[name] = required({name: looked_up(name, row)}, name)
         return kept or None
+
+
+def _logic_item(row: Row, **common: Any) -> LogicItem:
+    common |= {name: required(row, name) for name in ("context", "statement")}
+    return LogicItem(answer=truth(row.get("answer"), "answer"), **common)
 
 
 def _as_row(row: Any) -> Row:
@@ -192,6 +202,8 @@ def _problems(parts: list[_Part]) -> list[Any]:
     posed = [part for part in parts if not part.replies_only]
     items = _with_ids([part.items for part in posed], [part.file for part in posed])
     if len(posed) < len(parts):
+        for item in (item for part in posed for item in part.items if not item.id):
+            raise QKScoreError(f"{item.place}: no 'id' by which to find its replies; map one")
         items = joined(items, [item for part in parts if part.replies_only for item in part.items])
     by_id = len(parts) == 1 and not parts[0].by_sample
     items = without_failures(gathered(items, by_id))

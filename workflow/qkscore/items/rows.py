@@ -7,7 +7,7 @@ import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ MAX_FILE_BYTES = 1 << 30
 HEADER_SEARCH_ROWS = 20
 
 Rows = Iterator[tuple[str, Any]]  # where each row is, and the row
-HeaderTest = Callable[[Sequence[str]], bool]  # whether a spreadsheet's cells are its header
+HeaderTest = Callable[[dict[str, str]], bool]  # whether a spreadsheet's row has the right names
 ENDINGS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
 DELIMITERS = ",;\t|"
 
@@ -39,13 +39,17 @@ def files_in(paths: Iterable[Path]) -> list[Path]:
         if path.is_file():
             files.append(path)
             continue
+        if any("**" in part and part != "**" for part in path.parts):
+            raise QKScoreError(f"{path}: ** must stand alone between slashes")
         if not path.is_dir() and "*" not in str(path):
             raise QKScoreError(f"{path}: no such file")
-        pattern = "*".join(map(glob.escape, str(path).split("*")))
-        found = sorted(path.iterdir() if path.is_dir() else map(Path, glob.glob(pattern)))  # noqa: PTH207
+        pattern = "*".join(map(glob.escape, str(path.relative_to(path.anchor)).split("*")))
+        found = sorted(path.iterdir() if path.is_dir() else Path(path.anchor).glob(pattern))
         own = [
             p for p in found if p.suffix.lower() in ENDINGS and not p.name.startswith((".", "~$"))
         ]
+        for other in (p for p in found if p not in own and _may_hold_items(p)):
+            raise QKScoreError(f"{other}: it would be left out; name the files, or use a pattern")
         if not own:
             raise QKScoreError(
                 f"{path}: no items files; reach into folders with a *, as in */test.csv"
@@ -55,6 +59,13 @@ def files_in(paths: Iterable[Path]) -> list[Path]:
         if count > 1:
             raise QKScoreError(f"{path}: this file is given twice")
     return files
+
+
+def _may_hold_items(path: Path) -> bool:
+    """A folder with items files, or one that is packed or in a format that we do not read."""
+    names = path.rglob("*") if path.is_dir() else [path]
+    endings = {ending.lower() for one in names for ending in one.suffixes}
+    return not path.name.startswith((".", "~$")) and bool(endings & {*ENDINGS, ".xls", ".xlsx"})
 
 
 def read_rows(path: Path, is_header: HeaderTest = bool) -> Rows:
@@ -173,16 +184,21 @@ def _find_header(text: str, is_header: HeaderTest) -> tuple[str, int, list[str]]
     """The delimiter, the number of title lines above the header, and names if there is none."""
     lines = zip(range(HEADER_SEARCH_ROWS), io.StringIO(text, newline=""), strict=False)
     rows = [(mark, number, _cells([line], mark)) for number, line in lines for mark in DELIMITERS]
-    for delimiter, number, cells in rows:
-        if is_header(cells):
-            return delimiter, number, []
-    whole = {mark: _cells(io.StringIO(text.lstrip(), newline=""), mark) for mark in DELIMITERS}
-    for delimiter, cells in whole.items():
-        while cells and not cells[-1].strip():
-            cells.pop()
-        if is_header(numbered := [f"column{number + 1}" for number in range(len(cells))]):
-            return delimiter, 0, numbered
+    named = [(mark, number, dict.fromkeys(cells, "")) for mark, number, cells in rows]
+    bare = [(mark, None, _numbered(text, mark)) for mark in DELIMITERS]
+    # A first row is more likely a header than an item, and an item than a title.
+    for delimiter, number, row in [*named[: len(DELIMITERS)], *bare, *named[len(DELIMITERS) :]]:
+        if is_header(row):
+            return delimiter, number or 0, list(row) if number is None else []
     raise NoHeader(max((cells for *_, cells in rows[: 3 * len(DELIMITERS)]), key=len))
+
+
+def _numbered(text: str, delimiter: str) -> dict[str, str]:
+    """The first row, by the names that columns have where there is no header."""
+    cells = _cells(io.StringIO(text.lstrip(), newline=""), delimiter)
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return {f"column{number}": cell for number, cell in enumerate(cells, 1)}
 
 
 def _cells(lines: Iterable[str], delimiter: str) -> list[str]:

@@ -18,8 +18,8 @@ OWN_FIELDS = {"text", "correct", "status", "final", "vote", "labelled", "finish_
 OWN_FIELDS |= {"reward", "rewards"}
 
 
-def solutions_item(row: Row, stated: bool, joined: bool, **common: Any) -> SolutionsItem:
-    """`stated` says that a lone `solution` is the model's; `joined`, that `problem` comes later."""
+def solutions_item(row: Row, presumed_in: str, joined: bool, **common: Any) -> SolutionsItem:
+    """`presumed_in` is empty if `solution` was mapped. If `joined`, `problem` comes later."""
     problem = "" if joined else required(row, "problem")
     entries: list[Row] = []
     if not is_blank(row.get("solutions")):
@@ -29,12 +29,12 @@ def solutions_item(row: Row, stated: bool, joined: bool, **common: Any) -> Solut
         lone = beside | {"text": row["solution"], "rewards": given_rewards(row)}
         if text(row["solution"], "solution") or text(row.get("finish_reason"), "finish_reason"):
             entries = [lone]
-        elif stated:
+        elif not presumed_in:
             entries = [{"finish_reason": "error"}]
-    solutions, presumed = [], not stated and is_blank(row.get("solutions"))
+    solutions, source = [], presumed_in if is_blank(row.get("solutions")) else ""
     for number, entry in enumerate(entries):
         with located(f"solution {number}"):
-            solutions.append(_solution(entry, presumed))
+            solutions.append(_solution(entry, source))
     return SolutionsItem(
         problem=problem,
         answer=text(row.get("answer"), "answer"),
@@ -65,14 +65,7 @@ def joined(
             )
             raise QKScoreError(f"{reply.place}: no problem has the id {reply.id!r}; {known}")
         found[reply.id].append(reply)
-    return [
-        replace(
-            problem,
-            solutions=tuple(s for reply in found[problem.id] for s in reply.solutions),
-            failed=sum(reply.failed for reply in found[problem.id]) or int(not found[problem.id]),
-        )
-        for problem in problems
-    ]
+    return [_with_replies(problem, found[problem.id]) for problem in problems]
 
 
 def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
@@ -94,6 +87,13 @@ def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
     return kept
 
 
+def _with_replies(problem: SolutionsItem, replies: Sequence[SolutionsItem]) -> SolutionsItem:
+    """After any that it has. A bare `solution` in a file of problems is no reply."""
+    solutions = [s for one in (problem, *replies) for s in one.solutions if not s.presumed_in]
+    failed = sum(reply.failed for reply in replies) or int(not solutions)
+    return replace(problem, solutions=tuple(solutions), failed=failed)
+
+
 def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
     """Each solution's fields, with those that stand in lists beside the solutions."""
     entries = [dict(one) if isinstance(one, Mapping) else {"text": one} for one in given]
@@ -112,7 +112,7 @@ def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
     return list(entries)
 
 
-def _solution(entry: Row, presumed: bool) -> Solution | None:
+def _solution(entry: Row, presumed_in: str) -> Solution | None:
     """None for a request that failed."""
     row = folded(entry)
     reason = (text(row.get("finish_reason"), "finish_reason") or "").casefold()
@@ -123,21 +123,28 @@ def _solution(entry: Row, presumed: bool) -> Solution | None:
     if not reason and not isinstance(row.get("text"), str):
         required(row, "text")
     vote = row.get("vote")
+    vote = vote if type(vote) is int and 0 <= vote < MAX_SOLUTIONS else None
+    foreign = {name for name, own in (("vote", vote), ("status", status(row))) if own is None}
     return Solution(
         text=text(row.get("text"), "text") or EMPTY,
         correct=truth(row.get("correct"), "correct"),
         status="truncated" if reason in CUT_OFF else status(row),
         final=text(row.get("final"), "final"),
-        vote=vote if isinstance(vote, int) and 0 <= vote < MAX_SOLUTIONS else None,
+        vote=vote,
         labelled=text(row.get("labelled"), "labelled"),
         rewards=rewards_of(row),
-        further=further(entry, {*OWN_FIELDS, *filter(is_reward_column, row)}),
-        presumed=presumed,
+        further=further(entry, {*OWN_FIELDS - foreign, *filter(is_reward_column, row)}, OWN_FIELDS),
+        presumed_in=presumed_in,
     )
 
 
 def _as_one(rows: Sequence[SolutionsItem]) -> SolutionsItem:
     """Further columns that differ among the rows go with their solutions."""
+    for other in (row for row in rows if row.kept_columns != rows[0].kept_columns):
+        raise QKScoreError(
+            f"{other.place}: its problem is at {rows[0].place} too, with another value of "
+            f"{' or '.join(other.kept_columns or ())}"
+        )
     columns = [row.further or {} for row in rows]
     shared = {k: v for k, v in columns[0].items() if all(own.get(k) == v for own in columns)}
     solutions: list[Solution] = []

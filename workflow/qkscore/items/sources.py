@@ -24,12 +24,18 @@ def tables_in(source: ItemSource, class_names: bool = True) -> list[Table]:
     """With `class_names`, a Hub dataset's class labels are read by name and not by number."""
     if isinstance(source, Mapping):
         raise QKScoreError(f"give a list of items, or one of {', '.join(map(str, source))}")
-    if hasattr(source, "iloc"):
+    if not isinstance(source, Iterable | os.PathLike):
+        raise QKScoreError(f"expected files, a frame or dicts, not a {type(source).__name__}")
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
         return [_listed("the frame", "row", _records(source))]
     if hasattr(source, "features") and hasattr(source, "with_format"):
         return [_listed("the dataset", "row", _examples(source, class_names))]
     given = [source] if isinstance(source, str | os.PathLike) else list(source)
-    if not given or not all(isinstance(entry, str | os.PathLike) for entry in given):
+    if (
+        not given
+        or hasattr(source, "iloc")
+        or not all(isinstance(entry, str | os.PathLike) for entry in given)
+    ):
         return [_listed("the list", "item", given)]
     files = files_in(map(Path, given))
     top = Path(os.path.commonpath([path.absolute().parent for path in files]))

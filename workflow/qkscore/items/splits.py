@@ -30,7 +30,7 @@ def premise_hash(item: Item) -> str:
     return digest(text.translate(idle), ARITHMETIC.findall("".join(text.split())))[:16]
 
 
-def groups(items: Sequence[Item]) -> list[str]:
+def groups(items: Sequence[Item], premises: Sequence[str] = ()) -> list[str]:
     """A group for each item, shared by all items linked by a `group` or by a premise.
 
     It is named by a hash of a premise, so that it holds no text and matches across files.
@@ -43,7 +43,7 @@ def groups(items: Sequence[Item]) -> list[str]:
             name = above
         return name
 
-    premises = [premise_hash(item) for item in items]
+    premises = premises or [premise_hash(item) for item in items]
     for item, premise in zip(items, premises, strict=True):
         if item.group is not None:
             first, second = sorted((root(premise), root(f"group {item.group}")))

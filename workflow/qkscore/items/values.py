@@ -83,7 +83,7 @@ def further(
         if column_name(name) not in ("", *read)
     }
     return (
-        json.loads(json.dumps(kept, default=_as_json), parse_constant=lambda _: None)
+        json.loads(json.dumps(kept, skipkeys=True, default=_as_json), parse_constant=lambda _: None)
         if kept
         else None
     )

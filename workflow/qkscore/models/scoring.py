@@ -11,7 +11,7 @@ import numpy as np
 
 from qkscore.errors import QKScoreError
 from qkscore.items import ChoiceItem, Item, SolutionsItem
-from qkscore.items.examples import draw_examples
+from qkscore.items.examples import draw_examples, refuse_shown
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.items.values import AnswerFormat
 from qkscore.models.cache import recall_heads
@@ -113,6 +113,8 @@ class Scorer:
 
     def __call__(self, sets: Sequence[ItemSet], shard: tuple[int, int] = WHOLE_JOB) -> list[Scores]:
         """With `shard` (i, n), only a share is scored, to fill the store."""
+        for one in sets:
+            refuse_shown(one.items, one.prompt.examples)
         tokens = sum(distinct_tokens(self.model, one) for one in sets)
         sets = [_voted(one) if one.signals else one for one in sets]
         recall_heads(self.model, self._store)
