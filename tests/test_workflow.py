@@ -141,7 +141,7 @@ def test_a_cell_equals_a_count_made_from_the_scores(study):
 
 
 def test_transfer_reads_all_of_the_target_and_ablation_starts_from_the_baseline(study):
-    assert set(table(study, "logic_transfer").n) == {30}
+    assert set(table(study, "logic_transfer").n) == {28}  # the other two are its examples
     baseline = table(study, "logic_distractors").query(
         "method == 'baseline' and variant == 'paper'"
     )
