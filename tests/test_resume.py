@@ -68,7 +68,7 @@ def in_child(work):
 
 
 @pytest.mark.parametrize(
-    ("job", "dtype", "batch"), [(score, "bfloat16", 0), (sample, "float32", 6)]
+    ("job", "dtype", "batch"), [(score, "bfloat16", 4), (sample, "float32", 6)]
 )
 def test_killed_at_twenty_points_a_job_resumes_to_the_same_results(
     checkpoint, tmp_path, monkeypatch, job, dtype, batch

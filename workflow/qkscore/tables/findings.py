@@ -75,6 +75,8 @@ class AuditedSet(list[Outcome]):
             )
         if best.verdict in REAL:
             opening = f"{best.method_name} has the best verdict of {len(self)} audited methods"
+            if (top := max(self, key=lambda one: one.value)).value > best.value:
+                opening += f" (but {top.method_name} is more accurate, at {percent(top.value)}%)"
         else:
             opening = (
                 f"none of {len(self)} audited methods passes, and the most accurate is "
