@@ -50,7 +50,8 @@ def _affordable(names: Sequence[str], heads: Heads) -> tuple[set[str], int]:
 
     One depth comes before attention, since it is the control for the heads, and the others after.
     """
-    if heads.obstacle or heads.packed_up_to:  # a plain pass would hold all weights of a prompt
+    # A plain pass would hold all weights of a prompt. Models with sinks differ in what they report.
+    if heads.obstacle or heads.packed_up_to or any(layer.sinks for layer in heads.layers):
         names = [name for name in names if name != "attention"]
     by_head = 4 * len(heads.layers) * heads.count
     room = (GROWTH - 1) * max(by_head, 4 * FEWEST_HEADS)

@@ -1,7 +1,7 @@
 """Reading candidates by the fastest pass that has agreed with the model's own."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from qkscore.models.reading import Reading, Wanted
 from qkscore.models.recording import Pending
 from qkscore.models.selfcheck import gap
 from qkscore.models.signals import STATISTICS
-from qkscore.signals import ALWAYS
+from qkscore.signals import ALWAYS, SIGNALS
 
 SMALLEST_BUDGET = 16
 Read = Callable[[Wanted, Sequence[Reading], int], Pending]
@@ -46,32 +46,37 @@ class ForwardPass:
 
     def fastest(self, fuse: bool) -> Read:
         network, check = self.model.network, self.model.self_check
+        every, unwanted = everything(network.heads), set(SIGNALS) - set(self.wanted.signals)
         packed = partial(read_packed, network)
-        compiled = partial(read_packed, network, fuse=True)
-        every = everything(network.heads)
-        trial = partial(self._gap, packed, every)
-        if not check.passes("the packed pass", trial, network.heads.obstacle):
+        gaps = cache(partial(self._gaps, packed, every))
+        # A few models report other attention weights than they use, which must cost no other job.
+        others = [name for name in every.signals if name != "attention"]
+        if not check.passes(
+            "the packed pass", lambda: _worst(gaps(), others), network.heads.obstacle
+        ):
+            return self.plain()
+        if "attention" not in unwanted and not check.passes(
+            "packed attention weights", lambda: gaps()["attention"]
+        ):
             return self.plain()
         firsts = tuple((layer, 0) for layer in range(every.layers))
-        trial = partial(self._gap, packed, Wanted(ALWAYS, every.layers, silenced=firsts))
-        if self.wanted.silenced and not check.passes("packed ablation", trial):
+        ablated = partial(self._gaps, packed, Wanted(ALWAYS, every.layers, silenced=firsts))
+        if self.wanted.silenced and not check.passes("packed ablation", lambda: _worst(ablated())):
             return self.plain()
         # Statistics of the logits are compiled too, which only a job that has them should pay for.
-        if STATISTICS.keys() & self.wanted.signals:
-            path, signals = "the compiled pass with token statistics", every.signals
+        path, compiled = "the compiled pass", partial(read_packed, network, fuse=True)
+        if STATISTICS.keys() <= unwanted:
+            others = [name for name in others if name not in STATISTICS]
         else:
-            path, signals = (
-                "the compiled pass",
-                tuple(s for s in every.signals if s not in STATISTICS),
-            )
-        if fuse and check.passes(path, partial(self._gap, compiled, every, signals)):
+            path += " with token statistics"
+        if fuse and check.passes(path, lambda: _worst(self._gaps(compiled, every, others))):
             return compiled
         return packed
 
     def plain(self) -> Read:
         batched = partial(read_plain, self.model.network)
-        trial = partial(self._gap, batched, Wanted(ALWAYS, len(self.model.heads.layers)), room=2)
-        if self.model.self_check.passes("padded batches", trial):
+        gaps = partial(self._gaps, batched, Wanted(ALWAYS, len(self.model.heads.layers)), room=2)
+        if self.model.self_check.passes("padded batches", lambda: _worst(gaps())):
             return batched
         return lambda wanted, readings, _: batched(wanted, readings, 1)
 
@@ -85,21 +90,25 @@ class ForwardPass:
             self.budget //= 2
             torch.cuda.empty_cache()
 
-    def _gap(
-        self, read: Read, wanted: Wanted, signals: tuple[str, ...] = (), room: float = 0.75
-    ) -> float:
-        """How far `read` is from one plain pass for each branch of a small tree.
+    def _gaps(
+        self, read: Read, wanted: Wanted, signals: Sequence[str] = (), room: float = 0.75
+    ) -> dict[str, float]:
+        """How far each signal of `read` is from one plain pass for each branch of a small tree.
 
         It reads `signals`, or all that are wanted. The budget is `room` times the tree, and the
         default has keys carried from one row to the next.
         """
-        model, asked = self.model, wanted._replace(signals=signals or wanted.signals)
+        model, asked = self.model, wanted._replace(signals=tuple(signals) or wanted.signals)
         readings, references = _small_tree(model.sample), model.self_check.references
         ours = read(asked, readings, int(room * len(model.sample)))()
         if wanted not in references:
             references[wanted] = read_plain(model.network, wanted, readings, 1)()
-        pairs = ((ours[name], references[wanted][name]) for name in asked.signals)
-        return float(np.max([gap(*map(_by_layer, pair)) for pair in pairs]))
+        theirs = references[wanted]
+        return {name: gap(_by_layer(ours[name]), _by_layer(theirs[name])) for name in asked.signals}
+
+
+def _worst(gaps: dict[str, float], names: Sequence[str] = ()) -> float:
+    return float(np.max([gaps[name] for name in names or gaps]))
 
 
 def _by_layer(values: np.ndarray) -> np.ndarray:
