@@ -36,7 +36,8 @@ def even(bench: Bench) -> Iterator[Row]:
 
 def uneven(bench: Bench) -> Iterator[Row]:
     """Lengths as reasoning models write them, and then even ones that read as many keys."""
-    prompts, prompt, median = _sized(bench, 64), _sized(bench, 200), _sized(bench, 700)
+    prompts = max(1, round(_sized(bench, 64) * bench.scale))
+    prompt, median = _sized(bench, 200), _sized(bench, 700)
     drawn = np.random.default_rng(bench.seed).lognormal(np.log(median), 0.8, (prompts, SAMPLES))
     lengths = drawn.clip(_sized(bench, 50), _sized(bench, 3000)).astype(int)
     sampling = Sampling(int(lengths.max()), 0.7, 0.9)

@@ -109,7 +109,8 @@ def shots(bench: Bench) -> Iterator[Row]:
     """The examples are a prefix that all items share."""
     for name in (name for name in bench.works if not name.startswith("Solutions")):
         items, prompt, _ = bench.sets(name)[0]
-        examples, rest = draw_examples(items, 5, bench.seed)
+        examples, rest = draw_examples([replace(x, split=None) for x in items], 5, bench.seed)
+        bench.extract([ItemSet(rest[:1], prompt)])  # loads and checks the model
         posed = {count: [ItemSet(rest, prompt.given(examples[:count], False))] for count in (0, 5)}
         times = race(
             {str(n): partial(bench.extract, sets) for n, sets in posed.items()}, bench.rounds
