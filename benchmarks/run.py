@@ -14,8 +14,8 @@ import typer
 import peers
 from bench import Bench, Row
 from decoding import even, uneven
+from hotspots import profile
 from peers import PEERS
-from profiling import profile
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.loaded import LoadedModel
 from qkscore.models.loading import Model, best_device

@@ -245,7 +245,7 @@ class Probe:
         return Prompt.from_record(self.meta["prompt"])
 
     @cached_property
-    def _scorers(self) -> dict[bool, "Scorer"]:
+    def _scorers(self) -> dict[bool, Scorer]:
         """By whether they keep their work in the store."""
         from qkscore.models.checkpoints import Checkpoint
         from qkscore.models.loading import Model

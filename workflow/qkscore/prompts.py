@@ -50,7 +50,7 @@ class Prompt:
     examples: tuple[Item, ...] = ()  # solved, before every item
 
     @classmethod
-    def load(cls, task: str, name_or_file: str | Path | None = None) -> "Prompt":
+    def load(cls, task: str, name_or_file: str | Path | None = None) -> Prompt:
         """A bundled prompt by name, a user's own from a YAML file, or the task's default."""
         path = prompt_file(name_or_file or TASKS[task].prompt)
         with located(f"prompt {name_or_file or path.stem}"):
@@ -63,7 +63,7 @@ class Prompt:
         return prompt
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Prompt":
+    def from_record(cls, record: Mapping[str, Any]) -> Prompt:
         for key in record.keys() - cls.__dataclass_fields__.keys():
             raise unknown("key", str(key), cls.__dataclass_fields__)
         answers = record.get("answers", cls.answers)
@@ -119,7 +119,7 @@ class Prompt:
         bare = (replace(x, split=None, further=None, kept_columns=None) for x in examples)
         return replace(self, examples=tuple(bare) or self.examples, chat=chat or self.chat)
 
-    def reworded(self, name: str) -> "Prompt":
+    def reworded(self, name: str) -> Prompt:
         """A bundled prompt that has this one's examples, and is a chat if this one is."""
         return Prompt.load(self.task, name).given(
             self.examples, self.chat or "⟨r⟩" in self.template

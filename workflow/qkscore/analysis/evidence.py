@@ -68,7 +68,7 @@ class Evidence:
             self._hits[signal] = np.concatenate([hits(values[one], label[one]) for one in blocks])
         return self._hits[signal]
 
-    def fitted(self, method: Callable[["Evidence"], Fitted]) -> Fitted:
+    def fitted(self, method: Callable[[Evidence], Fitted]) -> Fitted:
         """A method's result, which is computed once however many others build on it."""
         if method not in self._fits:
             self._fits[method] = method(self)

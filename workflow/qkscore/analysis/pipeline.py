@@ -88,7 +88,7 @@ class SavedSet:
         hashes = np.array(cues_for(read_json(self.cues), self.name).get("premise", arrays["group"]))
         return hashes[arrays["split"] == split] if split else hashes
 
-    def rules_for(self, target: "SavedSet", names: Iterable[str] = ()) -> Rules:
+    def rules_for(self, target: SavedSet, names: Iterable[str] = ()) -> Rules:
         return rules_for(target.premises("evaluation"), self.scores(), names, self.premises())
 
 

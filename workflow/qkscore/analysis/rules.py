@@ -60,7 +60,7 @@ class Rule:
         return cls({name: Term(np.arange(len(fit.weights)), fit.weights)}, fit.offsets)
 
     @classmethod
-    def stacked(cls, parts: Sequence["Rule"], fit: Fit) -> Self:
+    def stacked(cls, parts: Sequence[Rule], fit: Fit) -> Self:
         """From a fit whose features are the parts' scores."""
         weighed = list(zip(parts, fit.weights, strict=True))
         terms = {}

@@ -29,7 +29,7 @@ class Singles(NamedTuple):
     id: np.ndarray
 
     @classmethod
-    def of(cls, scores: Scores) -> "Singles":
+    def of(cls, scores: Scores) -> Singles:
         rows, places = np.nonzero(scores.present)
         names = [
             verdict_id(name, place)
@@ -42,7 +42,7 @@ class Singles(NamedTuple):
             np.array(names),
         )
 
-    def take(self, rows: np.ndarray) -> "Singles":
+    def take(self, rows: np.ndarray) -> Singles:
         return Singles(*(column[rows] for column in self))
 
 

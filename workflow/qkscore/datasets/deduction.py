@@ -19,7 +19,7 @@ class Atom(NamedTuple):
     noun: bool = True
 
     @property
-    def negated(self) -> "Atom":
+    def negated(self) -> Atom:
         return self._replace(positive=not self.positive)
 
     def say(self, plural: bool = False) -> str:

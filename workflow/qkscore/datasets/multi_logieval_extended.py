@@ -42,7 +42,7 @@ class Literal(NamedTuple):
         return self._formula("x")
 
     @property
-    def negated(self) -> "Literal":
+    def negated(self) -> Literal:
         return self._replace(positive=not self.positive)
 
     def _formula(self, term: str) -> str:

@@ -66,7 +66,7 @@ def _through_server(
     return Generator(model["name"], backend, store, thinks, backend.with_opening)
 
 
-def _thinks(encoder: "Encoder") -> bool:
+def _thinks(encoder: Encoder) -> bool:
     """Its thinking tags are tokens of their own, or else its chat template knows of them."""
     template = str(encoder.tokenizer.chat_template or "")
     return bool(template and (encoder.thinking or thinking.OPEN in template))

@@ -50,7 +50,7 @@ class Client:
         impatient = self._openai.with_options(max_retries=0, timeout=10)
         try:
             impatient.get("/models", cast_to=bytes, options={"headers": self._headers})
-        except (openai.APIConnectionError, openai.InternalServerError):
+        except openai.APIConnectionError, openai.InternalServerError:
             return False
         except openai.APIStatusError:
             pass

@@ -109,7 +109,9 @@ def _same_group(reference: Group, answer: Group) -> bool:
         return _same_in_any_order(first, second)
     if kinds == {"list"} and reference.kind == "list" and not _is_assignment(first, second):
         return _same_in_any_order(first, second)
-    return (len(kinds) == 1 or kinds in _SAME_IN_ORDER) and all(map(same, first, second))
+    return (len(kinds) == 1 or kinds in _SAME_IN_ORDER) and all(
+        map(same, first, second, strict=True)
+    )
 
 
 def _is_assignment(first: Sequence[Value], second: Sequence[Value]) -> bool:

@@ -49,7 +49,7 @@ def parse(span: str) -> Value:
     text = normalise(span)
     try:
         return _whole(text)
-    except (ValueError, TypeError, ArithmeticError, RecursionError):  # ours, or SymPy's
+    except ValueError, TypeError, ArithmeticError, RecursionError:  # ours, or SymPy's
         return Unread(spelling(text))
 
 

@@ -1,7 +1,5 @@
 """What an answer can be. These are plain data, and comparing them takes no algebra."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from fractions import Fraction
 

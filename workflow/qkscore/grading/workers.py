@@ -4,19 +4,17 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from pebble import ProcessExpired, ProcessPool
 
 from qkscore.progress import progress
 
-Result = TypeVar("Result")
-
 _PARENT_CHECK_S = 0.2
 _INPUTS_PER_WORKER = 20  # fewer don't pay for starting one
 
 
-def map_with_limit(
+def map_with_limit[Result](
     function: Callable[[str], Result],
     inputs: Sequence[str],
     seconds: float,
@@ -40,7 +38,7 @@ def map_with_limit(
             for future in futures:
                 try:
                     results.append(future.result())
-                except (ProcessExpired, MemoryError):
+                except ProcessExpired, MemoryError:
                     results.append(None)
                 advance(1)
     finally:
@@ -49,7 +47,7 @@ def map_with_limit(
     return results
 
 
-def _limited(function: Callable[[str], Result], text: str, seconds: float) -> Result:
+def _limited[Result](function: Callable[[str], Result], text: str, seconds: float) -> Result:
     signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends the process
     try:
         return function(text)

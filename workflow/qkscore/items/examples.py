@@ -8,11 +8,11 @@ from qkscore.errors import QKScoreError
 from qkscore.hashing import seeded
 from qkscore.items import Item
 from qkscore.items.parsing import read_items
-from qkscore.items.splits import AnyItem, groups, premise_hash
+from qkscore.items.splits import groups, premise_hash
 from qkscore.tasks import SetName
 
 
-def draw_examples(
+def draw_examples[AnyItem: Item](
     items: Sequence[AnyItem], shots: int, seed: int
 ) -> tuple[list[AnyItem], list[AnyItem]]:
     """The examples, with their answers as even as can be, and the items that are left.

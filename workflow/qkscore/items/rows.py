@@ -5,7 +5,7 @@ import glob
 import io
 import json
 import re
-import sys
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -130,11 +130,6 @@ def _parquet(path: Path) -> Rows:
 
 def _inspect_archive(path: Path) -> Rows:
     """As the one object that Inspect's JSON log is."""
-    if sys.version_info >= (3, 14):
-        import zipfile
-    else:
-        from backports.zstd import zipfile
-
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:

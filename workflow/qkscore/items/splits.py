@@ -5,13 +5,10 @@ import unicodedata
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from qkscore.errors import QKScoreError
 from qkscore.hashing import digest, seeded
 from qkscore.items import SPLITS, ChoiceItem, Item, SolutionsItem
-
-AnyItem = TypeVar("AnyItem", bound=Item)
 
 IDLE = ("P", "Z", "Cc", "Cf")  # the Unicode categories of punctuation, spaces and invisibles
 # Typeset forms of the signs that a keyboard has: dashes and the minus, apostrophes, emoji styles.
@@ -61,7 +58,7 @@ def check_disjoint(group: Iterable[str], split: Iterable[str | None], names: Ite
             )
 
 
-def split_items(
+def split_items[AnyItem: Item](
     items: Sequence[AnyItem],
     calibration: float,
     evaluation: int | None,
@@ -108,11 +105,13 @@ def split_ids(items: Sequence[Item]) -> dict[str, list[str]]:
     return {side: [item.id for item in items if item.split == side] for side in SPLITS}
 
 
-def shuffle_groups(items: Sequence[AnyItem], seed: int) -> list[AnyItem]:
+def shuffle_groups[AnyItem: Item](items: Sequence[AnyItem], seed: int) -> list[AnyItem]:
     return [item for group in _members(items, groups(items), seed) for item in group]
 
 
-def first_of_each(items: Sequence[AnyItem], sizes: Mapping[str, int | None]) -> list[AnyItem]:
+def first_of_each[AnyItem: Item](
+    items: Sequence[AnyItem], sizes: Mapping[str, int | None]
+) -> list[AnyItem]:
     """The leading items of each split in `sizes`. Splits are in random order already."""
     return [
         item
@@ -121,7 +120,7 @@ def first_of_each(items: Sequence[AnyItem], sizes: Mapping[str, int | None]) -> 
     ]
 
 
-def _given(items: Sequence[AnyItem], names: list[str]) -> list[AnyItem]:
+def _given[AnyItem: Item](items: Sequence[AnyItem], names: list[str]) -> list[AnyItem]:
     if lacking := [item for item in items if not item.split]:
         raise QKScoreError(f"{lacking[0].place}: other rows have a 'split', and this one has none")
     check_disjoint(names, (item.split for item in items), (item.place for item in items))
@@ -130,7 +129,9 @@ def _given(items: Sequence[AnyItem], names: list[str]) -> list[AnyItem]:
     return list(items)
 
 
-def _members(items: Sequence[AnyItem], names: list[str], seed: int) -> list[list[AnyItem]]:
+def _members[AnyItem: Item](
+    items: Sequence[AnyItem], names: list[str], seed: int
+) -> list[list[AnyItem]]:
     members = defaultdict(list)
     for item, name in zip(items, names, strict=True):
         members[name].append(item)
@@ -139,7 +140,9 @@ def _members(items: Sequence[AnyItem], names: list[str], seed: int) -> list[list
     return shuffled
 
 
-def _draw(members: list[list[AnyItem]], wanted: int, balanced: bool) -> list[AnyItem]:
+def _draw[AnyItem: Item](
+    members: list[list[AnyItem]], wanted: int, balanced: bool
+) -> list[AnyItem]:
     """Remove groups from `members`, each time one with the answer that is furthest behind."""
     queues: dict[Hashable, deque[int]] = defaultdict(deque)
     for index, group in enumerate(members):
@@ -178,7 +181,7 @@ def _right_answer(item: Item) -> Hashable:
     return None if isinstance(item, SolutionsItem) else item.labels.index(True)
 
 
-def _marked(items: Iterable[AnyItem], split: str) -> list[AnyItem]:
+def _marked[AnyItem: Item](items: Iterable[AnyItem], split: str) -> list[AnyItem]:
     return [replace(item, split=split) for item in items]
 
 

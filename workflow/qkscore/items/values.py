@@ -29,7 +29,7 @@ class Typed(float):
 
     typed: str
 
-    def __new__(cls, typed: str) -> "Typed":
+    def __new__(cls, typed: str) -> Typed:
         number = super().__new__(cls, typed)
         number.typed = typed
         return number
@@ -116,7 +116,7 @@ def structure(value: Any, name: str) -> Any:
     """A list or an object, which a spreadsheet can only hold as JSON in one cell."""
     try:
         return json.loads(value, parse_float=Typed) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise QKScoreError(f'{name!r} must be a JSON list, such as ["a", "b"]') from None
 
 

@@ -31,7 +31,7 @@ class Checkpoint:
     @classmethod
     def resolve(
         cls, model: str | os.PathLike[str], revision: str | None = None, store: Path | None = None
-    ) -> "Checkpoint":
+    ) -> Checkpoint:
         """Pin a Hub id, a folder, or a pin file written by `save`, downloading what is missing."""
         path = Path(model).expanduser()
         if path.is_file() and path.suffix == ".json":
@@ -54,7 +54,7 @@ class Checkpoint:
         return cls(name, f"{own}+{found.revision}")
 
     @classmethod
-    def pinned(cls, model: str, revision: str, store: Path | None = None) -> "Checkpoint":
+    def pinned(cls, model: str, revision: str, store: Path | None = None) -> Checkpoint:
         """The model at exactly this revision. A folder whose files have changed is refused."""
         found = cls.resolve(model, revision, store)
         if found.revision != revision:
@@ -166,7 +166,7 @@ def _weight_names(folder: Path) -> set[str]:
         return {named or "model.safetensors"}
     try:
         return set(read_json(index)["weight_map"].values())
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise QKScoreError(f"{index}: it has no 'weight_map' of names and files") from None
 
 
@@ -212,7 +212,7 @@ def _download(model: str, revision: str | None) -> Path:
         )
     except errors.RevisionNotFoundError:
         cause = f"it has no revision {revision!r}"
-    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+    except errors.RepositoryNotFoundError, errors.HFValidationError:
         cause = "there is no such folder, and no such model on the Hub (or it is private)"
     except (errors.HfHubHTTPError, OSError) as error:
         cause = (

@@ -70,7 +70,7 @@ class Heads:
         return min(budget, self.packed_up_to or budget)
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Heads":
+    def from_record(cls, record: dict[str, Any]) -> Heads:
         """From the JSON of `asdict`."""
         layers = [
             layer._replace(

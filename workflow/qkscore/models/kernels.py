@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 import torch
 from torch import Tensor, nn
 
-_layers: WeakValueDictionary[int, "PackedLinear"] = WeakValueDictionary()
+_layers: WeakValueDictionary[int, PackedLinear] = WeakValueDictionary()
 
 
 class PackedLinear(nn.Module):

@@ -21,7 +21,7 @@ class Tree:
     paths: list[np.ndarray]  # the nodes of each sequence, in input order
 
     @classmethod
-    def of(cls, sequences: Sequence[np.ndarray]) -> "Tree":
+    def of(cls, sequences: Sequence[np.ndarray]) -> Tree:
         tokens, positions = [], []
         ends = np.empty(sum(map(len, sequences)), np.int64)
         path = previous = np.empty(0, np.int64)
@@ -83,7 +83,7 @@ def batches(items: Sequence[Sequence[np.ndarray]], budget: int) -> Iterator[list
     """
     order = lexical_order([item[0] for item in items])
     firsts = [items[index][0] for index in order]
-    shared = [0, *map(shared_prefix, firsts, firsts[1:]), 0]
+    shared = [0, *map(shared_prefix, firsts, firsts[1:], strict=False), 0]
     sizes = [_tree_size(items[index]) for index in order]
     start = 0
     while start < len(order):
@@ -100,4 +100,4 @@ def batches(items: Sequence[Sequence[np.ndarray]], budget: int) -> Iterator[list
 
 def _tree_size(sequences: Sequence[np.ndarray]) -> int:
     ordered = [sequences[index] for index in lexical_order(sequences)]
-    return sum(map(len, ordered)) - sum(map(shared_prefix, ordered, ordered[1:]))
+    return sum(map(len, ordered)) - sum(map(shared_prefix, ordered, ordered[1:], strict=False))

@@ -82,7 +82,7 @@ def open_scorer(
     device: str = "auto",
     budget: int | None = None,
     store: str | os.PathLike[str] | None = None,
-) -> "Scorer":
+) -> Scorer:
     """For scoring several sets with one load of the model. The arguments are `extract`'s."""
     root = Path(store) if store else None
     if isinstance(model, str | os.PathLike):

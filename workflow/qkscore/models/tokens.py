@@ -194,7 +194,7 @@ class Encoder:
         """A JSON file from where the tokenizer was loaded, or nothing if it is not there."""
         try:
             path = cached_file(self.tokenizer.name_or_path, name, local_files_only=True)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return {}
         return dict(read_json(Path(path))) if path else {}
 

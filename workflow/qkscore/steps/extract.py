@@ -1,6 +1,6 @@
 from functools import partial
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
@@ -27,8 +27,6 @@ from qkscore.steps import (
     assignments,
 )
 from qkscore.tasks import VIEWS, SetName
-
-T = TypeVar("T")
 
 
 def run(
@@ -71,8 +69,8 @@ def run(
 
     if sets:
         folders = _for_each(len(sets), items, "--items")
-        items = list(map(SetName.items_in, sets, folders))
-        out = list(map(SetName.scores_in, sets, _for_each(len(sets), out, "--out")))
+        items = list(map(SetName.items_in, sets, folders, strict=True))
+        out = list(map(SetName.scores_in, sets, _for_each(len(sets), out, "--out"), strict=True))
     sources = [items] if len(out) == 1 else [[path] for path in items]
     if not len(sources) == len(out) == len(set(out)):
         raise QKScoreError("give one --out, or give each --items its own --out")
@@ -102,7 +100,7 @@ def run(
             scores.save(path)
 
 
-def _for_each(count: int, values: list[T], option: str) -> list[T]:
+def _for_each[T](count: int, values: list[T], option: str) -> list[T]:
     if len(values) not in (1, count):
         raise QKScoreError(f"give {option} once, or once for each of the {count} to score")
     return values * count if len(values) == 1 else values

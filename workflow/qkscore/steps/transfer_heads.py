@@ -23,7 +23,9 @@ def run(
     A source is a folder of scores, whose path ends in its model and dataset.
     """
     frames = []
-    for name, source in zip(sets, map(SavedSet, sources, source_cues, source_sets), strict=True):
+    for name, source in zip(
+        sets, map(SavedSet, sources, source_cues, source_sets, strict=True), strict=True
+    ):
         target = SavedSet(scores, cues, name)
         title = "/".join([*source.folder.parts[-2:], str(source.name)])
         found = source.rules_for(target).outcomes(target.scores(), title)

@@ -42,4 +42,4 @@ class Table:
 class Result:
     frame: pd.DataFrame  # the CSV
     tables: Sequence[Table] = ()
-    figure: "Figure | None" = None
+    figure: Figure | None = None

@@ -39,7 +39,7 @@ def with_gain(frame: pd.DataFrame, name: str = "gain") -> pd.DataFrame:
     """Show this column with its sign, and its interval."""
     return frame.assign(
         text=[percent(value, signed=True) for value in frame[name]],
-        aside=list(map(gain_interval, frame[f"{name}_low"], frame[f"{name}_high"])),
+        aside=list(map(gain_interval, frame[f"{name}_low"], frame[f"{name}_high"], strict=True)),
     )
 
 
@@ -136,7 +136,7 @@ def _nested(keys: list[Key]) -> list[Key]:
 
 def _labelled(block: list[Key]) -> Iterator[tuple[Key, list[Cell]]]:
     """A label that only repeats the one above is left out."""
-    for above, key in zip([(), *block], block, strict=False):
+    for above, key in zip([(), *block], block, strict=True):
         yield (
             key,
             [Cell("" if above[: n + 1] == key[: n + 1] else label) for n, label in enumerate(key)],

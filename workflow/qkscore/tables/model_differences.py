@@ -28,6 +28,6 @@ def make(inputs: Inputs, pairs: list[list[str]]) -> Result:
     shown = with_set_columns(with_headings(frame))
     shown = shown.assign(
         text=[percent(value, signed=True) for value in shown.value],
-        aside=list(map(gain_interval, shown.ci_low, shown.ci_high)),
+        aside=list(map(gain_interval, shown.ci_low, shown.ci_high, strict=True)),
     )
     return Result(frame, method_tables(shown, SET_COLUMNS, ["model", "against", "task"]))
