@@ -2,7 +2,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.14
   - datasets>=4
   - filelock
   - huggingface_hub>=1
@@ -22,7 +22,6 @@ dependencies:
   - typer
   - pip
   - pip:
-      - backports.zstd>=1
       - lark>=1.2
       - pint>=0.24
       - pylatexenc>=2.10,<3

@@ -3,7 +3,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.14
   - jinja2
   - jmespath
   - openai
@@ -13,7 +13,7 @@ dependencies:
   - scipy
   - pip
   - pip:
-      - torch==2.13.0
+      - torch==2.16.0
       - transformers>=5.22,<6
       - accelerate
       - filelock

@@ -2,8 +2,8 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
-  - pytorch=2.13
+  - python=3.14
+  - pytorch=2.14
   - filelock
   - jinja2
   - jmespath

@@ -1,9 +1,10 @@
 # Generation and judging by models with `engine: vllm`. vLLM brings its own CUDA build of torch.
+# It has no build for Python 3.15, which is why the project stays within 3.14.
 # To move its version, check generation/vllm.py and tests/mock_vllm.py against the new source.
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.14
   - c-compiler  # Triton builds its launchers on the node
   - pip
   - pip:

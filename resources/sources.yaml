@@ -174,8 +174,18 @@ gsm8k:
   sampled: true
   folder: gsm8k
   url: &gsm8k https://raw.githubusercontent.com/openai/grade-school-math/3101c7d5072418e28b9008a6636bde82a006892c
-  files:
+  files: &gsm8k_test
     grade_school_math/data/test.jsonl: 3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14
+
+gsm8k_short:
+  module: gsm8k_short
+  title: GSM8K (two-step problems)
+  task: solutions
+  credit: GSM8K is by Cobbe et al. (2021).
+  sampled: true
+  folder: gsm8k
+  url: *gsm8k
+  files: *gsm8k_test
 
 gsm8k_published:
   module: gsm8k

@@ -10,7 +10,18 @@ import datasets
 import pytest
 
 from qkscore import QKScoreError
-from qkscore.datasets import Recipe, arc_easy, download, folio, gsm8k, hle, math500, mmlu_pro, own
+from qkscore.datasets import (
+    Recipe,
+    arc_easy,
+    download,
+    folio,
+    gsm8k,
+    gsm8k_short,
+    hle,
+    math500,
+    mmlu_pro,
+    own,
+)
 from qkscore.datasets.sources import ROWS, SOURCES, Source
 from qkscore.files import write_json, write_jsonl
 from qkscore.items.rows import read_rows
@@ -164,6 +175,14 @@ def test_published_gsm8k_solutions_are_shuffled_with_their_labels(tmp_path):
     assert {item.answer for item in items} == {"1250"}
     assert {item.labels.index(True) for item in items} == {0, 1, 2, 3}
     assert {s.text for item in items for s in item.solutions if s.correct} == {gsm8k.SYSTEMS[-1]}
+
+
+def test_short_gsm8k_has_the_two_step_problems_but_for_the_pilot(tmp_path):
+    rows = [
+        {"question": f"q{n}", "answer": "A step.\n" * (1 + n % 2) + "#### 7"} for n in range(190)
+    ]
+    items = loaded(gsm8k_short, "gsm8k_short", tmp_path, rows)
+    assert [item.problem for item in items] == [f"q{n}" for n in (*range(1, 181, 2), 183, 187, 189)]
 
 
 def test_math500(tmp_path):

@@ -63,6 +63,8 @@ def test_the_paper_study_has_the_papers_models():
         ({"datasets": {"mine": {"path": "a.csv"}}}, "'task' is needed"),
         ({"datasets": {"mine": {"path": "gone.csv", "task": "logic"}}}, "mine: gone.csv: no such"),
         ({"datasets": {"folio": {"samples": 2}}}, "only for solutions"),
+        ({"datasets": {"gsm8k": {"request": "judge"}}}, "unknown request 'judge'"),
+        ({"datasets": {"gsm8k": {"request": "x", "chain_of_thought": True}}}, "not both"),
         ({"datasets": {"gsm8k": {"judge": "nobody"}}}, "unknown model 'nobody'"),
         ({"models": [{"id": "a/m"}, {"id": "b/m"}]}, "two models have this name"),
         ({"models": [{"id": "a b"}, {"id": "a&b"}]}, "this name in paths, a_b"),

@@ -1,5 +1,6 @@
 # Every kind of result. Each has a module of its name in workflow/qkscore/tables and, unless it is
-# only a figure, a template here. `reads` names the inputs of workflow/rules/tables.smk that it needs.
+# only a figure, a `caption` or a template here. `reads` names the inputs of workflow/rules/tables.smk
+# that it needs. It shows every dataset of its `tasks`; without them, study/catalogue.py chooses.
 # The report files it under its `topic`, and `like` is the part of a paper whose layout it has.
 
 logic_depth:
@@ -50,6 +51,7 @@ dataset_sizes:
   topic: Data
   like: Logic, Tables 3 and 4
   title: Dataset sizes
+  caption: "Items in each set: all that the source gave, and those used to calibrate and to evaluate."
   reads: [splits]
 
 choice:
@@ -77,9 +79,19 @@ selection_heads:
     the highest mean log-probability.
   reads: [provenance, heads]
 
+accuracies:
+  topic: Audit and summary
+  title: Accuracies at a glance
+  tasks: [logic, choice, solutions]
+  figure_only: true
+  figure: >-
+    Evaluation accuracy of the main methods, with 95% intervals. Dotted lines are chance. Solutions
+    are picked for the problems that have both right and wrong ones.
+  reads: [provenance, outcomes]
 methods:
   topic: Audit and summary
   title: Methods and fair baselines
+  tasks: [logic, choice, solutions]
   reads: [provenance, outcomes]
 best_of_n:
   topic: Solutions
@@ -91,6 +103,7 @@ best_of_n:
 audit:
   topic: Audit and summary
   title: Is the result real?
+  tasks: [logic, choice, solutions]
   reads: [provenance, outcomes]
 transfer:
   topic: Transfer

@@ -199,6 +199,12 @@ def request_templates() -> dict[str, str]:
     return dict(read_yaml(RESOURCES / "requests.yaml"))
 
 
+def solving_requests() -> list[str]:
+    """The names of those that ask about a problem, and nothing else."""
+    fields = {name: set(_STRAY.findall(text)) for name, text in request_templates().items()}
+    return [name for name in fields if fields[name] - {""} == {"problem"}]
+
+
 def _check_quoted(value: Any, name: str = "") -> None:
     """YAML reads `010` as 8 and `no` as false, which suits only an answer."""
     if isinstance(value, Mapping):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from qkscore.generation import Generator, Request, Sampling
+from qkscore.generation import Generation, Generator, Request, Sampling
 from qkscore.grading.answers import after_thinking, stated_letter, without_run_on
 from qkscore.grading.equivalence import compare
 from qkscore.items import EMPTY, ChoiceItem, Solution, SolutionsItem, Status
@@ -24,10 +24,9 @@ def reason(
     requests = [Request(prompt.opening(item, "reasoning"), chat=False) for item in items]
     reasoned = []
     for item, generation in zip(items, write(requests, sampling), strict=True):
-        reasoning, letter = stated_letter(generation.text, item.letters)
-        status: Status = (
-            "truncated" if generation.truncated else "answered" if letter else "unparsable"
-        )
+        text, cut_off = _own_reply(generation)
+        reasoning, letter = stated_letter(text, item.letters)
+        status: Status = "truncated" if cut_off else "answered" if letter else "unparsable"
         reasoned.append(replace(item, reasoning=reasoning, written=letter, status=status))
     return reasoned
 
@@ -47,8 +46,7 @@ def solve(
     ]
     solutions = []
     for generation in write(requests, sampling):
-        text = without_run_on(generation.text)
-        cut_off = generation.truncated and text == generation.text
+        text, cut_off = _own_reply(generation)
         if len(text) > MAX_CHARACTERS:  # a model that loops must not make its file unreadable
             text, cut_off = text[:MAX_CHARACTERS], True
         solutions.append(
@@ -58,6 +56,12 @@ def solve(
         replace(item, solutions=tuple(solutions[number * samples : (number + 1) * samples]))
         for number, item in enumerate(items)
     ]
+
+
+def _own_reply(generation: Generation) -> tuple[str, bool]:
+    """Its text without any run-on, and whether that much was cut off."""
+    text = without_run_on(generation.text)
+    return text, generation.truncated and text == generation.text
 
 
 def wrong_options(

@@ -130,6 +130,7 @@ $defs:
           evaluation: {$ref: "#/$defs/count"}
       samples: {type: integer, minimum: 1, maximum: 256}
       chain_of_thought: {type: boolean}
+      request: {type: string}
       max_tokens: {$ref: "#/$defs/count"}
       temperature: {type: number, minimum: 0}
       top_p: {type: number, exclusiveMinimum: 0, maximum: 1}

@@ -1,5 +1,7 @@
 """GSM8K (Cobbe et al., 2021): the test problems, alone or with the authors' model solutions."""
 
+from typing import Any
+
 from qkscore.datasets import Parts, Recipe
 from qkscore.datasets.sources import SOURCES
 from qkscore.hashing import seeded
@@ -9,10 +11,14 @@ from qkscore.items.rows import read_rows
 SYSTEMS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
 
 
-def load(recipe: Recipe) -> Parts:
+def published_rows(recipe: Recipe) -> list[Any]:
     (name,) = SOURCES[recipe.source].files
+    return [row for _, row in read_rows(recipe.folder / name)]
+
+
+def load(recipe: Recipe) -> Parts:
     rows = []
-    for number, (_, row) in enumerate(read_rows(recipe.folder / name)):
+    for number, row in enumerate(published_rows(recipe)):
         solutions = [
             {"text": row[system]["solution"], "correct": row[system]["is_correct"]}
             for system in SYSTEMS

@@ -53,7 +53,8 @@ class TableEntry:
     @property
     def resources(self) -> list[Path]:
         """Its template, what all share, and any bundled data."""
-        template = [TEMPLATES / f"{self.kind}.tex.j2"] if self.has_text else []
+        templated = self.has_text and "caption" not in self.about
+        template = [TEMPLATES / f"{self.kind}.tex.j2"] if templated else []
         data = [RESOURCES / name for name in self.about.get("resources", ())]
         return [*template, *SHARED, *data]
 
@@ -154,9 +155,11 @@ def _automatic(study: Study) -> Iterator[TableEntry]:
     readers = [model for model, _ in selected]
     with_another = [(model, name) for model, name in selected if readers.count(model) > 1]
     yield TableEntry(study, "selection_heads", with_another)
-    yield TableEntry(study, "methods", study.pairs())
     yield TableEntry(study, "best_of_n", selected)
-    yield TableEntry(study, "audit", study.pairs())
+    for kind, about in KINDS.items():
+        if "tasks" in about:
+            names = [name for name, data in study.datasets.items() if data.task in about["tasks"]]
+            yield TableEntry(study, kind, study.pairs(names))
     ablation = study.config.get("tables", {}).get("logic_ablation")
     with located("tables.logic_ablation"):
         ablated = _ablation(study, ablation).options["ablated"] if ablation else []

@@ -7,11 +7,12 @@ from typing import Any
 
 from qkscore.datasets.sources import SOURCES
 from qkscore.errors import QKScoreError, check_names
+from qkscore.prompts import solving_requests
 from qkscore.tasks import TASKS, VIEWS, WHOLE, SetName, checked_columns
 
 # Dataset keys that make sense only for some tasks or sources.
 _OWN_DATA = ("task", "columns", "answer_format", "archive_text")
-_SAMPLING = ("samples", "chain_of_thought", "temperature", "top_p")
+_SAMPLING = ("samples", "request", "chain_of_thought", "temperature", "top_p")
 _ONLY_FOR = {
     "reasoning": {"choice"},
     "shots": {"choice", "logic"},
@@ -67,8 +68,8 @@ class Dataset:
         self.cue: str | None = entry.get("cue", source.cue)
         # How many solutions each model writes for a problem; none, where they come with it.
         self.samples: int = entry.get("samples", 8 if source.sampled else 0)
-        step_by_step = entry.get("chain_of_thought", True)
-        self.request = "solve_step_by_step" if step_by_step else "solve_directly"
+        usual = "solve_step_by_step" if entry.get("chain_of_thought", True) else "solve_directly"
+        self.request: str = entry.get("request", usual)
         self.verified: int = entry.get("verified", 100) if self.task == "solutions" else 0
         self.selected = self.task == "solutions" and self.samples != 1
         # Whether its text may go into an archive. A user's own data stays out unless they say.
@@ -88,6 +89,9 @@ class Dataset:
             if not _ONLY_FOR[key] & {self.kind, self.task}:
                 kinds = " or ".join(sorted(_ONLY_FOR[key]))
                 raise QKScoreError(f"{key!r} is only for {kinds} datasets")
+        if {"request", "chain_of_thought"} <= self.entry.keys():
+            raise QKScoreError("give it a 'request' or 'chain_of_thought', not both")
+        check_names("request", [self.request], solving_requests())
         checked_columns(self.task, self.entry.get("columns", {}))
         check_names("setup", self.setups, self.source.setups)
         check_names("variant", self.variants, self.source.variants)

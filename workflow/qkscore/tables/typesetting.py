@@ -9,6 +9,7 @@ from markupsafe import Markup
 from pylatexenc.latex2text import LatexNodes2Text
 
 from qkscore.files import RESOURCES
+from qkscore.study.catalogue import KINDS
 from qkscore.tables import Table
 from qkscore.tables.escaping import markdown, tex, tex_characters
 from qkscore.tables.inputs import Inputs
@@ -17,6 +18,7 @@ Captioned = list[tuple[Table, str]]  # each caption as plain text
 
 # A value is held as its bytes in hex, until it is known whether it goes into LaTeX or plain text.
 _HELD = re.compile("\ue000([0-9a-f]*)\ue001")
+_ONE_CAPTION = "{% for table in tables %}{% call booktabs(table) %}CAPTION{% endcall %}{% endfor %}"
 
 
 def _environment() -> jinja2.Environment:
@@ -52,8 +54,14 @@ def typeset(tables: Sequence[Table], kind: str, name: str, inputs: Inputs) -> tu
             table=table, caption=_as_latex(caption), name=name, number=len(captioned), inputs=inputs
         )
 
-    source = _templates().get_template(f"{kind}.tex.j2").render(tables=tables, booktabs=booktabs)
+    source = _template(kind).render(tables=tables, booktabs=booktabs)
     return _HELD.sub(lambda held: tex(_released(held[1])), source), captioned
+
+
+def _template(kind: str) -> jinja2.Template:
+    if caption := KINDS.get(kind, {}).get("caption"):
+        return _templates().from_string(_ONE_CAPTION.replace("CAPTION", caption))
+    return _templates().get_template(f"{kind}.tex.j2")
 
 
 @cache
