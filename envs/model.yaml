@@ -1,10 +1,9 @@
-# Extraction, ablation, generation and judging.
+# Extraction, ablation, generation and judging. torch comes from pip, whose Linux build always has
+# CUDA: conda would pick a CPU build on a submit host without a GPU.
 channels:
   - conda-forge
 dependencies:
   - python=3.14
-  - pytorch=2.14
-  - filelock
   - jinja2
   - jmespath
   - openai
@@ -12,16 +11,18 @@ dependencies:
   - pebble
   - psutil
   - pyyaml
-  - rich
   - scipy
-  - typer
   - pip
   - pip:
-      - transformers>=5.22,<6  # conda-forge's is older
+      - torch==2.16.0
+      - transformers>=5.22,<6
       - accelerate
+      - filelock
       - peft>=0.18
       - lark>=1.2
       - pint>=0.24
       - pylatexenc>=2.10,<3
       - sympy>=1.13
       - text2num>=3
+      - rich
+      - typer

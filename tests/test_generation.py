@@ -211,7 +211,8 @@ def test_interrupted_samples_survive_and_another_model_or_setting_reuses_none(ch
 
 def test_reasoning_is_cut_at_its_answer_and_failures_are_statuses():
     replies = ["Hm (A).</think>The answer is (B).", "<think>First try 12, but…", "I cannot tell."]
-    items = read_items([{"question": f"q{n}", "options": ["x", "y"]} for n in range(3)], "choice")
+    replies.append("The answer is A.\nQuestion: Which is…")
+    items = read_items([{"question": f"q{n}", "options": ["x", "y"]} for n in range(4)], "choice")
     prompt = Prompt.load("choice", "reasoning")
 
     def reply(request):
@@ -225,6 +226,7 @@ def test_reasoning_is_cut_at_its_answer_and_failures_are_statuses():
         ("answered", "B"),
         ("truncated", None),
         ("unparsable", None),
+        ("answered", "A"),
     ]
     assert prompt.passages(reasoned[0])[0].text.endswith("answer.\nHm (A).</think>\nAnswer: A")
 

@@ -46,8 +46,6 @@ if not ON_CLUSTER and "mem_mb" not in workflow.global_resources:
 ENVS = str(PROJECT / "envs").replace("{", "{{").replace("}", "}}")
 ANALYSIS_ENV = f"{ENVS}/analysis.yaml"
 MODEL_ENV = f"{ENVS}/model.yaml"
-if ON_CLUSTER and any(request(model.entry, "gpus", 1) for model in STUDY.models.values()):
-    MODEL_ENV = f"{ENVS}/model-cuda.yaml"
 VLLM_ENV = f"{ENVS}/vllm.yaml"
 
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
