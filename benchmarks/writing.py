@@ -11,7 +11,7 @@ from bench import Bench, Row, ratios
 from qkscore.generation import Backend, Generator, Request, Sampling
 from qkscore.generation.local import LocalBackend
 from qkscore.models.attention import FUSED_KERNELS
-from qkscore.prompts import request_text
+from qkscore.requests import request_text
 from timing import race
 from workloads import workload
 

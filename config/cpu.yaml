@@ -43,11 +43,11 @@ datasets:
 
   # Do heads know more than the letter?
   arc_easy:
-    calibration: 150
-    evaluation: 250
+    calibration: 100
+    evaluation: 200
   mmlu_pro:
-    calibration: 80
-    evaluation: 120
+    calibration: 60
+    evaluation: 100
 
   # Does reasoning first help?
   arc_reasoning:

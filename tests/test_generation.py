@@ -27,7 +27,8 @@ from qkscore.generation.sampling import next_tokens
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.loading import Model
 from qkscore.prompts import Prompt
-from qkscore.writing import reason, wrong_options
+from qkscore.requests import request_text
+from qkscore.writing import reason, solve, wrong_options
 from scripted import scripted
 
 SLOW_PATHS = pytest.mark.slow_paths
@@ -211,8 +212,9 @@ def test_interrupted_samples_survive_and_another_model_or_setting_reuses_none(ch
 
 def test_reasoning_is_cut_at_its_answer_and_failures_are_statuses():
     replies = ["Hm (A).</think>The answer is (B).", "<think>First try 12, but…", "I cannot tell."]
-    replies.append("The answer is A.\nQuestion: Which is…")
-    items = read_items([{"question": f"q{n}", "options": ["x", "y"]} for n in range(4)], "choice")
+    replies.append("The best option is A.\nQuestion: Which? The answer is B. So…")
+    replies.append("It boils at 100.\nQuestion: Which is…")
+    items = read_items([{"question": f"q{n}", "options": ["x", "y"]} for n in range(5)], "choice")
     prompt = Prompt.load("choice", "reasoning")
 
     def reply(request):
@@ -227,8 +229,19 @@ def test_reasoning_is_cut_at_its_answer_and_failures_are_statuses():
         ("truncated", None),
         ("unparsable", None),
         ("answered", "A"),
+        ("truncated", None),
     ]
     assert prompt.passages(reasoned[0])[0].text.endswith("answer.\nHm (A).</think>\nAnswer: A")
+
+
+def test_an_example_that_a_reply_repeats_is_not_its_solution():
+    example = request_text("solve_briefly", problem="").split("\n\n")[1]
+    reply = f"{example}\n\nProblem: 3 + 4?\nThe answer is 7.\n\nSolve the last problem as…"
+    items = read_items([{"problem": "3 + 4?", "answer": "7"}], "solutions")
+    (solved,) = solve(items, 1, "solve_briefly", scripted(lambda _: reply), Sampling(9))
+    assert [(s.text, s.status) for s in solved.solutions] == [
+        ("Problem: 3 + 4?\nThe answer is 7.", None)
+    ]
 
 
 def test_wrong_options_that_repeat_or_equal_the_answer_are_rejected():

@@ -10,8 +10,9 @@ from qkscore import QKScoreError, hashing
 from qkscore.datasets.sources import SOURCES, Source
 from qkscore.files import PROJECT, read_yaml, write_json
 from qkscore.models.devices import claim_gpus
-from qkscore.study.catalogue import KINDS, tables_of
+from qkscore.study.catalogue import tables_of
 from qkscore.study.checks import checked_study
+from qkscore.study.kinds import KINDS
 from qkscore.study.resources import local_threads, request
 
 QUICK = read_yaml(PROJECT / "config/config.yaml")
@@ -65,6 +66,7 @@ def test_the_paper_study_has_the_papers_models():
         ({"datasets": {"folio": {"samples": 2}}}, "only for solutions"),
         ({"datasets": {"gsm8k": {"request": "judge"}}}, "unknown request 'judge'"),
         ({"datasets": {"gsm8k": {"request": "x", "chain_of_thought": True}}}, "not both"),
+        ({"datasets": {"gsm8k_published": {"top_p": 0.5}}}, "'top_p' is for solutions that a"),
         ({"datasets": {"gsm8k": {"judge": "nobody"}}}, "unknown model 'nobody'"),
         ({"models": [{"id": "a/m"}, {"id": "b/m"}]}, "two models have this name"),
         ({"models": [{"id": "a b"}, {"id": "a&b"}]}, "this name in paths, a_b"),

@@ -60,10 +60,12 @@ def test_a_template_is_latex_and_what_it_fills_in_is_text(monkeypatch):
         "{% call booktabs(table) %}$q^\\top k$ (%), 5\\% ± \\emph{of} {{ table.about.model }}, "
         "{{ 'a<b' }}, {{ '$x$' | safe }}{% endcall %}{% endfor %}"
     )
-    templates = typesetting._templates().overlay(loader=jinja2.DictLoader({"t.tex.j2": template}))
+    templates = typesetting._templates().overlay(
+        loader=jinja2.DictLoader({"audit.tex.j2": template})
+    )
     monkeypatch.setattr(typesetting, "_templates", lambda: templates)
     table = Table([[Cell("h")]], [[[Cell("c")]]], "l", {"model": "$a_b$"}, ["50% of \\it."])
-    latex, [(_, plain)] = typesetting.typeset([table], "t", "t", NO_INPUTS)
+    latex, [(_, plain)] = typesetting.typeset([table], "audit", "t", NO_INPUTS)
     assert latex.startswith("% A comment.\n" r"\section{\$a\_b\$}")
     assert (
         r"\caption{$q^\top k$ (\%), 5\% \ensuremath{\pm} \emph{of} \$a\_b\$, a\textless{}b, $x$ "

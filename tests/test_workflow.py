@@ -19,7 +19,7 @@ import tiny
 from qkscore import QKScoreError
 from qkscore.files import write_jsonl
 from qkscore.scaffold import init
-from qkscore.study.catalogue import KINDS
+from qkscore.study.kinds import KINDS
 from studies import SNAKEMAKE, commands, edited, environment, planned, snakemake
 
 pytestmark = pytest.mark.xdist_group("workflow")

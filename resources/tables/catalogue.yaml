@@ -85,8 +85,8 @@ accuracies:
   tasks: [logic, choice, solutions]
   figure_only: true
   figure: >-
-    Evaluation accuracy of the main methods, with 95% intervals. Dotted lines are chance. Solutions
-    are picked for the problems that have both right and wrong ones.
+    Evaluation accuracy of the main methods on each set's first split, with 95% intervals. Dotted
+    lines are chance. Solutions are picked for the problems that have both right and wrong ones.
   reads: [provenance, outcomes]
 methods:
   topic: Audit and summary

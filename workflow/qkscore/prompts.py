@@ -8,7 +8,7 @@ are parsed before any item is put in, so an item's text is never interpreted.
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -187,22 +187,6 @@ def prompt_file(name_or_file: str | Path) -> Path:
     if not path.is_file():
         raise unknown("prompt or prompt file", str(name_or_file), bundled)
     return path
-
-
-def request_text(name: str, **fields: str) -> str:
-    """Fill in one of the bundled requests that ask a model to write something."""
-    return _render(request_templates()[name], fields, 0).text
-
-
-@cache
-def request_templates() -> dict[str, str]:
-    return dict(read_yaml(RESOURCES / "requests.yaml"))
-
-
-def solving_requests() -> list[str]:
-    """The names of those that ask about a problem, and nothing else."""
-    fields = {name: set(_STRAY.findall(text)) for name, text in request_templates().items()}
-    return [name for name in fields if fields[name] - {""} == {"problem"}]
 
 
 def _check_quoted(value: Any, name: str = "") -> None:

@@ -16,8 +16,8 @@ from qkscore.errors import check_names
 from qkscore.files import read_json, write_text
 from qkscore.scores import Scores
 from qkscore.steps import heads
-from qkscore.study.catalogue import KINDS, formats_of
 from qkscore.study.entries import ModelEntry
+from qkscore.study.kinds import KINDS, formats_of
 from qkscore.tables import Result
 from qkscore.tables.findings import findings_of
 from qkscore.tables.inputs import Inputs

@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from qkscore.generation import Generation, Generator, Request, Sampling
-from qkscore.grading.answers import after_thinking, stated_letter, without_run_on
+from qkscore.generation import Generator, Request, Sampling
+from qkscore.grading.answers import after_thinking, own_reply, stated_letter
 from qkscore.grading.equivalence import compare
 from qkscore.items import EMPTY, ChoiceItem, Solution, SolutionsItem, Status
 from qkscore.items.values import MAX_CHARACTERS
-from qkscore.prompts import Prompt, request_text
+from qkscore.prompts import Prompt
+from qkscore.requests import request_text, without_echo
 
 # Room to write, for a model that does not think first.
 SOLUTION_TOKENS = 3000
@@ -24,9 +25,10 @@ def reason(
     requests = [Request(prompt.opening(item, "reasoning"), chat=False) for item in items]
     reasoned = []
     for item, generation in zip(items, write(requests, sampling), strict=True):
-        text, cut_off = _own_reply(generation)
+        text, cut_off = own_reply(generation.text, generation.truncated, lettered=True)
         reasoning, letter = stated_letter(text, item.letters)
-        status: Status = "truncated" if cut_off else "answered" if letter else "unparsable"
+        unanswered: Status = "truncated" if generation.truncated else "unparsable"
+        status: Status = "answered" if letter and not cut_off else unanswered
         reasoned.append(replace(item, reasoning=reasoning, written=letter, status=status))
     return reasoned
 
@@ -46,7 +48,7 @@ def solve(
     ]
     solutions = []
     for generation in write(requests, sampling):
-        text, cut_off = _own_reply(generation)
+        text, cut_off = own_reply(without_echo(generation.text, request), generation.truncated)
         if len(text) > MAX_CHARACTERS:  # a model that loops must not make its file unreadable
             text, cut_off = text[:MAX_CHARACTERS], True
         solutions.append(
@@ -56,12 +58,6 @@ def solve(
         replace(item, solutions=tuple(solutions[number * samples : (number + 1) * samples]))
         for number, item in enumerate(items)
     ]
-
-
-def _own_reply(generation: Generation) -> tuple[str, bool]:
-    """Its text without any run-on, and whether that much was cut off."""
-    text = without_run_on(generation.text)
-    return text, generation.truncated and text == generation.text
 
 
 def wrong_options(

@@ -15,10 +15,12 @@ from qkscore.hashing import content, digest, fingerprint
 from qkscore.items.rows import files_in
 from qkscore.models.checkpoints import folder_stamp
 from qkscore.models.devices import visible_gpus
-from qkscore.prompts import prompt_file, request_templates
+from qkscore.prompts import prompt_file
+from qkscore.requests import request_templates
 from qkscore.store import default_root
-from qkscore.study.catalogue import set_aside, tables_of
+from qkscore.study.catalogue import tables_of
 from qkscore.study.checks import checked_study
+from qkscore.study.outdated import set_aside
 from qkscore.study.resources import analysis_mb, local_threads, request
 from qkscore.study.revisions import adopt_pin
 from qkscore.study.runs import LAST_RUN, check_recorded, lock, mark_run, record_no_failed_job

@@ -1,4 +1,4 @@
-from qkscore.study.catalogue import SHARED
+from qkscore.study.kinds import SHARED
 
 
 # The config as tables and archives need it.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qkscore.analysis.frames import with_columns
 from qkscore.analysis.methods import is_method
 from qkscore.analysis.metrics import MIN_GROUPS, estimate, paired_gain
 from qkscore.tasks import VIEWS
@@ -42,6 +43,14 @@ def accuracies(outcomes: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
 def sets_in(outcomes: pd.DataFrame) -> list[Row]:
     places = outcomes.loc[~outcomes.variant.isin(VIEWS), SET].drop_duplicates()
     return list(places.to_dict("records"))
+
+
+def on_every_set(
+    outcomes: pd.DataFrame, trials: Sequence[str], keys: Sequence[str]
+) -> pd.DataFrame:
+    """Accuracies by `keys` within each set. A set that has none keeps one empty row."""
+    rows = with_columns(compared(outcomes, *trials), keys)
+    return pd.DataFrame(sets_in(outcomes)).merge(accuracies(rows, [*SET, *keys]), how="left")
 
 
 def method_accuracies(outcomes: pd.DataFrame) -> pd.DataFrame:

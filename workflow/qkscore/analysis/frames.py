@@ -25,7 +25,8 @@ def write_outcomes(path: Path, outcomes: pd.DataFrame) -> None:
 
 def read_frame(path: Path) -> pd.DataFrame:
     """Names stay text, whatever they look like, and an estimate's columns are always there."""
-    frame = pd.read_csv(path, dtype={"calibrated_on": str}, keep_default_na=False, na_values=[""])
+    names = dict.fromkeys(("setup", "variant", "calibrated_on"), str)
+    frame = pd.read_csv(path, dtype=names, keep_default_na=False, na_values=[""])
     return with_columns(frame, ESTIMATE)
 
 

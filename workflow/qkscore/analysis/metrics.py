@@ -12,7 +12,7 @@ MIN_GROUPS = 20  # with fewer, how far groups differ cannot be told from the gro
 
 
 def choose(values: np.ndarray) -> np.ndarray:
-    """The best candidate along the last axis. Ties go to the first, and NaN never wins."""
+    """The best candidate along the last axis. Ties go to the first; a later NaN never wins."""
     best, choice = values[..., 0], np.zeros(values.shape[:-1], np.min_scalar_type(values.shape[-1]))
     for candidate in range(1, values.shape[-1]):
         choice[values[..., candidate] > best] = candidate

@@ -11,13 +11,12 @@ from qkscore.analysis.calibration import (
     by_head,
     head_name,
 )
+from qkscore.analysis.cuts import Row
 from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.metrics import auroc, balanced_accuracy, estimate
 from qkscore.errors import QKScoreError
 from qkscore.items.verdicts import verdict_id
 from qkscore.scores import Scores
-
-Row = dict[str, Any]
 
 
 class Singles(NamedTuple):

@@ -1,15 +1,13 @@
 """ARC-Easy (Clark et al., 2018), test split, in MosaicML's layout."""
 
 from qkscore.datasets import Parts, Recipe
-from qkscore.datasets.sources import SOURCES
+from qkscore.datasets.published import published_rows
 from qkscore.items.parsing import read_items
-from qkscore.items.rows import read_rows
 
 
 def load(recipe: Recipe) -> Parts:
-    (name,) = SOURCES["arc_easy"].files
     rows = []
-    for number, (_, row) in enumerate(read_rows(recipe.folder / name)):
+    for number, row in enumerate(published_rows(recipe)):
         options = list(dict.fromkeys(row["choices"]))  # short rows were padded with a repeat
         rows.append(
             {

@@ -1,14 +1,12 @@
 """FOLIO v0.0 (Han et al., 2022): the training split's true and false rows, equally many."""
 
 from qkscore.datasets import Parts, Recipe
-from qkscore.datasets.sources import SOURCES
+from qkscore.datasets.published import published_rows
 from qkscore.hashing import seeded
 from qkscore.items import LogicItem
-from qkscore.items.rows import read_rows
 
 
 def load(recipe: Recipe) -> Parts:
-    (name,) = SOURCES["folio"].files
     items = [
         LogicItem(
             id=f"folio-{number}",
@@ -17,7 +15,7 @@ def load(recipe: Recipe) -> Parts:
             statement=row["conclusion"].strip(),
             answer=row["label"] == "True",
         )
-        for number, (_, row) in enumerate(read_rows(recipe.folder / name))
+        for number, row in enumerate(published_rows(recipe))
         if row["label"] in ("True", "False")
     ]
     sides = [[item for item in items if item.answer == truth] for truth in (True, False)]

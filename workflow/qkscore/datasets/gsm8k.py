@@ -1,19 +1,11 @@
 """GSM8K (Cobbe et al., 2021): the test problems, alone or with the authors' model solutions."""
 
-from typing import Any
-
 from qkscore.datasets import Parts, Recipe
-from qkscore.datasets.sources import SOURCES
+from qkscore.datasets.published import published_rows
 from qkscore.hashing import seeded
 from qkscore.items.parsing import read_items
-from qkscore.items.rows import read_rows
 
 SYSTEMS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
-
-
-def published_rows(recipe: Recipe) -> list[Any]:
-    (name,) = SOURCES[recipe.source].files
-    return [row for _, row in read_rows(recipe.folder / name)]
 
 
 def load(recipe: Recipe) -> Parts:

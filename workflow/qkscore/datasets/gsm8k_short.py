@@ -1,6 +1,7 @@
 """The GSM8K test problems whose reference solution has two steps, which a small model can solve."""
 
 from qkscore.datasets import Parts, Recipe, gsm8k
+from qkscore.datasets.published import published_rows
 
 # The request `solve_briefly` was chosen on these, so they must not be evaluated.
 PILOT = {
@@ -29,5 +30,5 @@ PILOT = {
 
 def load(recipe: Recipe) -> Parts:
     ((setup, variant, items),) = gsm8k.load(recipe)
-    steps = [row["answer"].count("\n") for row in gsm8k.published_rows(recipe)]
+    steps = [row["answer"].count("\n") for row in published_rows(recipe)]
     yield setup, variant, [item for n, item in enumerate(items) if steps[n] == 2 and n not in PILOT]

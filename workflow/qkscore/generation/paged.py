@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import compress, groupby
+from itertools import batched, compress, groupby
 
 import numpy as np
 import torch
@@ -76,5 +76,4 @@ def _admit(waiting: deque[list[Reply]], slots: Slots, seats: int, pages: int) ->
 def _groups(replies: Sequence[Reply], size: int) -> Iterator[list[Reply]]:
     """Runs of at most `size` neighbours with the same tokens."""
     for _, run in groupby(replies, lambda reply: reply.tokens.tobytes()):
-        samples = list(run)
-        yield from (samples[start : start + size] for start in range(0, len(samples), size))
+        yield from map(list, batched(run, size, strict=False))

@@ -15,7 +15,8 @@ _THINKING = re.compile(r"<think>|\[THINK\]|<\|begin_of_thought\|>")
 _THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|end_of_thought\|>")
 _RUN_ON = re.compile(
     r"(?:\n[#* \t]*|(?<=[.}$]) ?)(?:(?:Question|Problem|Q|Human|User)(?: ?\d+)?\**:|\[Question\]"
-    r"|Solve the following problem|Think logically and select|The following are multiple choice)"
+    r"|Solve the (?:following|last) problem|Think logically and select"
+    r"|The following are multiple choice)"
     r"|<\|(?:im_end|eot_id|endoftext|end)\|>|</s>|<end_of_turn>"
 )
 _OPTION = re.compile(r"\W*[A-Z][.)]\W* ")
@@ -42,21 +43,31 @@ def after_thinking(text: str) -> str:
     return text[_visible(text)]
 
 
-def without_run_on(text: str) -> str:
-    """The text up to where a model that has answered goes on to a problem of its own."""
+def without_run_on(text: str, lettered: bool = False) -> str:
+    """The text up to where a model that has answered goes on to a problem of its own.
+
+    Where options are `lettered`, to name one is to answer.
+    """
     visible = _visible(text)
     start = visible.start
     for heading in _RUN_ON.finditer(text, visible.start, visible.stop):
-        if _has_answered(text[start : heading.start()]):
+        before = text[start : heading.start()]
+        if _has_answered(before) or (lettered and _naming_letters(before)):
             return text[: heading.start()].rstrip()
         start = heading.start()
     return text
 
 
+def own_reply(text: str, truncated: bool, lettered: bool = False) -> tuple[str, bool]:
+    """The text without any run-on, and whether that much was cut off."""
+    own = without_run_on(text, lettered)
+    return own, truncated and own == text
+
+
 def final_answer(text: str, truncated: bool = False) -> str | None:
     """The last answer that the reply marks or, if it marks none, that of its last statement."""
-    own = without_run_on(text)
-    return None if truncated and own == text else _answer(with_whole_boxes(after_thinking(own)))
+    own, cut_off = own_reply(text, truncated)
+    return None if cut_off else _answer(with_whole_boxes(after_thinking(own)))
 
 
 def reference_answer(reference: str) -> str:
@@ -66,9 +77,9 @@ def reference_answer(reference: str) -> str:
 
 def stated_letter(text: str, letters: str) -> Stated:
     """The last option that the reply names as its answer, if it is one of `letters`."""
-    own = without_run_on(text)
+    own = without_run_on(text, lettered=True)
     visible = _visible(own)
-    naming = [mark for mark in _choices(own[visible], CHOICE) if named_letters(mark.span)]
+    naming = _naming_letters(own[visible])
     if not naming:
         return Stated(own.strip(), None)
     letter, *others = named_letters(naming[-1].span)
@@ -98,6 +109,10 @@ def _visible(text: str) -> slice:
 def _has_answered(text: str) -> bool:
     statement = last_statement(text)
     return bool(_marked_answer(text) or (statement and not _PREAMBLE.search(statement)))
+
+
+def _naming_letters(text: str) -> list[Mark]:
+    return [mark for mark in _choices(text, CHOICE) if named_letters(mark.span)]
 
 
 def _choices(text: str, noun: str) -> list[Mark]:

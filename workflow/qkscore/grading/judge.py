@@ -6,7 +6,7 @@ from dataclasses import replace
 from qkscore.generation import Generator, Request, Sampling
 from qkscore.grading.answers import after_thinking, stated_verdict, without_run_on
 from qkscore.items import Solution, SolutionsItem
-from qkscore.prompts import request_text
+from qkscore.requests import request_text
 
 JUDGING = Sampling(max_tokens=8192)  # room for a judge that thinks first
 # Greedy thinking tends to loop. These are the settings that Qwen3's and R1's makers give.

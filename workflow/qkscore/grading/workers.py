@@ -27,8 +27,7 @@ def map_with_limit[Result](
     """
     if not inputs:
         return []
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = min(cores or available or 1, 1 + len(inputs) // _INPUTS_PER_WORKER)
+    workers = min(cores or os.process_cpu_count() or 1, 1 + len(inputs) // _INPUTS_PER_WORKER)
     context: Any = multiprocessing.get_context("fork")
     pool = ProcessPool(workers, initializer=_follow, initargs=[os.getpid()], context=context)
     results: list[Result | None] = []

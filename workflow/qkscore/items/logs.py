@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from qkscore.completions import CUT_OFF, FINISHED, reply_of, with_thought
-from qkscore.errors import QKScoreError
+from qkscore.errors import QKScoreError, located
 from qkscore.items.mapping import Row
 from qkscore.items.rows import Rows
 from qkscore.progress import notice
@@ -80,10 +80,8 @@ def inspect_samples(rows: Rows) -> Rows:
 def _completion(choice: Row, place: str) -> Row:
     if (reason := choice.get("finish_reason")) not in FINISHED | CUT_OFF:
         return FAILED
-    try:
+    with located(place):
         text, truncated = reply_of(choice, "message" in choice, reason in CUT_OFF)
-    except QKScoreError as error:
-        raise QKScoreError(f"{place}: {error}") from None
     return {"text": text, "finish_reason": "length" if truncated else "stop"}
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from qkscore.models.cache import recall_heads
 from qkscore.models.extraction import Extractor, ItemSet, distinct_tokens
 from qkscore.models.forward import ForwardPass
 from qkscore.models.heads import Head
@@ -21,7 +20,6 @@ def ablate(
 ) -> list[Scores]:
     """Log-probabilities under each condition, from one load of the model."""
     tokens = len(conditions) * distinct_tokens(model, items)
-    recall_heads(model, store)
     wanted = (Wanted(("logprob",), silenced=tuple(sorted(heads))) for heads in conditions)
     passes = (Extractor(ForwardPass(model, one, budget), store) for one in wanted)
     return [extractor([items], tokens=tokens)[0] for extractor in passes]

@@ -41,10 +41,12 @@ def run(
     """
     with claim_gpus(gpus), progress("Ablating sets", len(sets)) as advance:
         from qkscore.models.ablation import ablate
+        from qkscore.models.cache import recall_heads
         from qkscore.models.extraction import ItemSet
         from qkscore.models.loading import Model
 
         loaded = Model(Checkpoint.resolve(model, store=store), dtype=dtype)
+        recall_heads(loaded, store)
         layers = loaded.heads.layers
         every = zip(sets, datasets, items, heads, prompts, chats, strict=True)
         for order, (name, dataset, folder, accuracies, prompt, chat) in enumerate(every):

@@ -7,14 +7,13 @@ import typer
 
 from qkscore.files import check_outputs
 from qkscore.items.rows import files_in
-from qkscore.steps import Columns, Format, Items, assignments
+from qkscore.steps import Columns, Items, assignments
 
 
 def run(
     items: Items,
     out: Annotated[Path, typer.Option(help="The .jsonl file to write.")],
     columns: Columns = None,
-    answer_format: Format = None,
     judge: Annotated[str | None, typer.Option(help="A model to judge free-form answers.")] = None,
     regrade: Annotated[
         bool, typer.Option("--regrade", help="Replace the labels that are there.")

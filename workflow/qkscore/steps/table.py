@@ -5,8 +5,9 @@ from pathlib import Path
 from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import read_yaml
 from qkscore.steps import Option
-from qkscore.study.catalogue import TableEntry, tables_of
+from qkscore.study.catalogue import tables_of
 from qkscore.study.config import Study
+from qkscore.study.kinds import TableEntry
 from qkscore.tables.inputs import Inputs
 from qkscore.tables.rendering import save
 

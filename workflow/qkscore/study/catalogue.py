@@ -1,100 +1,14 @@
 """Which tables and figures a study makes, and from what."""
 
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from qkscore.errors import QKScoreError, check_names, located
-from qkscore.files import RESOURCES, read_yaml
 from qkscore.study.config import Study
 from qkscore.study.entries import Dataset
+from qkscore.study.kinds import KINDS, Pairs, TableEntry
 from qkscore.study.transfer import transfer_links
-
-TEMPLATES = RESOURCES / "tables"
-KINDS = read_yaml(TEMPLATES / "catalogue.yaml")
-SHARED = [
-    *sorted(TEMPLATES.glob("layouts/*.j2")),
-    TEMPLATES / "layouts/style.css",
-    TEMPLATES / "methods.yaml",
-]
-
-Pairs = list[tuple[str, str]]
-
-
-@dataclass(frozen=True)
-class TableEntry:
-    """One table or figure of a study. `kind` names its module, template and catalogue entry."""
-
-    study: Study
-    kind: str
-    pairs: Pairs  # the models and datasets that it shows
-    options: Mapping[str, Any] = field(default_factory=dict)
-    suffix: str = ""
-
-    @property
-    def name(self) -> str:
-        return self.kind + self.suffix
-
-    @property
-    def about(self) -> Mapping[str, Any]:
-        return dict(KINDS[self.kind])
-
-    @property
-    def has_text(self) -> bool:
-        return "tex" in self.formats
-
-    @property
-    def formats(self) -> list[str]:
-        return formats_of(self.kind)
-
-    @property
-    def resources(self) -> list[Path]:
-        """Its template, what all share, and any bundled data."""
-        templated = self.has_text and "caption" not in self.about
-        template = [TEMPLATES / f"{self.kind}.tex.j2"] if templated else []
-        data = [RESOURCES / name for name in self.about.get("resources", ())]
-        return [*template, *SHARED, *data]
-
-    @property
-    def labels(self) -> dict[str, Any]:
-        """What it calls its models and datasets."""
-        models = (self.study.models[slug] for slug, _ in self.pairs)
-        datasets = (self.study.datasets[name] for _, name in self.pairs)
-        return {
-            "models": {m.slug: {"name": m.name, "id": m.entry["id"]} for m in models},
-            "datasets": {
-                d.name: {
-                    "title": d.title,
-                    "source": d.kind,
-                    "task": d.task,
-                    "credit": d.source.credit,
-                }
-                for d in datasets
-            },
-        }
-
-    def reads(self, kind: str) -> Pairs:
-        """The model and dataset of each file of this kind; empty for one that it does not have."""
-        if kind not in self.about["reads"]:
-            return []
-        if kind == "splits":
-            return list(dict.fromkeys(("", dataset) for _, dataset in self.pairs))
-        if kind == "ablations":
-            return [(model, "") for model in self.options["ablated"]]
-        if kind == "transfers":
-            return [pair for pair in self.pairs if transfer_links(self.study, *pair)]
-        if kind == "results":
-            return [pair for pair in self.pairs if self.study.datasets[pair[1]].task != "logic"]
-        return self.pairs
-
-
-def formats_of(kind: str) -> list[str]:
-    """Those for a paper."""
-    text = [] if KINDS[kind].get("figure_only") else ["tex"]
-    return ["csv", *text, *(["pdf", "png"] if "figure" in KINDS[kind] else [])]
 
 
 def tables_of(study: Study) -> list[TableEntry]:
@@ -109,20 +23,6 @@ def tables_of(study: Study) -> list[TableEntry]:
                     raise QKScoreError("no model reads all the datasets that it needs")
                 found.append(table)
     return [table for table in found if table.pairs]
-
-
-def set_aside(keep: Iterable[str], pages: Path, tables: Path, aside: Path) -> None:
-    """Move away what an earlier config made, unless its name is in `keep`.
-
-    Each table has a page, which tells it from a file that a user has put among them.
-    """
-    for name in {page.stem for page in pages.glob("*.html")} - set(keep):
-        made = [tables / f"{name}.{ending}" for ending in ("csv", "tex", "pdf", "png")]
-        made += [pages / f"{name}.{ending}" for ending in ("md", "html", "section")]
-        aside.mkdir(exist_ok=True)
-        for path in filter(Path.exists, made):
-            shutil.move(path, aside / path.name)
-        print(f"The config no longer makes {name}; it is now in {aside}.")
 
 
 def _automatic(study: Study) -> Iterator[TableEntry]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from qkscore.datasets.sources import SOURCES
 from qkscore.errors import QKScoreError, check_names
-from qkscore.prompts import solving_requests
+from qkscore.requests import solving_requests
 from qkscore.tasks import TASKS, VIEWS, WHOLE, SetName, checked_columns
 
 # Dataset keys that make sense only for some tasks or sources.
@@ -89,6 +89,8 @@ class Dataset:
             if not _ONLY_FOR[key] & {self.kind, self.task}:
                 kinds = " or ".join(sorted(_ONLY_FOR[key]))
                 raise QKScoreError(f"{key!r} is only for {kinds} datasets")
+        if not self.samples and (idle := self.entry.keys() & set(_SAMPLING) - {"samples"}):
+            raise QKScoreError(f"{min(idle)!r} is for solutions that a model writes; set 'samples'")
         if {"request", "chain_of_thought"} <= self.entry.keys():
             raise QKScoreError("give it a 'request' or 'chain_of_thought', not both")
         check_names("request", [self.request], solving_requests())

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qkscore.analysis.cuts import SET, accuracies, compared, sets_in
+from qkscore.analysis.cuts import on_every_set
 from qkscore.tables import Result
 from qkscore.tables.figures import (
     NOTHING_MIXED,
@@ -25,7 +25,7 @@ MOST_SETS = 6  # to a panel
 
 
 def make(inputs: Inputs) -> Result:
-    frame = inputs.cut(_of_every_set)
+    frame = inputs.cut(lambda outcomes: on_every_set(outcomes, ["main"], ["method"]))
     return Result(frame.dropna(subset="method"), figure=draw(frame.assign(name=set_names(frame))))
 
 
@@ -65,9 +65,3 @@ def _draw_sets(panel: Axes, own: pd.DataFrame, colours: dict[str, str]) -> None:
     labels = [textwrap.fill(name, 10, break_long_words=False) for name in names]
     panel.set_xticks(range(len(names)), labels, fontsize=6.5)
     panel.tick_params("x", length=0)
-
-
-def _of_every_set(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """A set that has no accuracies keeps one empty row."""
-    rows = accuracies(compared(outcomes, "main"), [*SET, "method"])
-    return pd.DataFrame(sets_in(outcomes)).merge(rows, how="left")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from qkscore.analysis.methods import KINDS, is_method, method_named
 from qkscore.tables import Table
-from qkscore.tables.grid import grids, with_levels
+from qkscore.tables.grid import grids, variant_suffix, with_levels
 from qkscore.tables.method_names import meanings
 
 HEADS_READ = "Head read (layer, head)"
@@ -25,10 +25,7 @@ def with_headings(frame: pd.DataFrame) -> pd.DataFrame:
 def with_set_columns(frame: pd.DataFrame) -> pd.DataFrame:
     """Add `SET_COLUMNS`, such as ProntoQA over `Composed rules, controlled` over 3."""
     frame = with_levels(frame)
-    varied = frame.groupby("dataset").variant.transform(lambda names: (names != "paper").any())
-    return frame.assign(
-        group=(frame.family + (", " + frame.variant).where(varied, "")).str.strip(", ")
-    )
+    return frame.assign(group=(frame.family + variant_suffix(frame)).str.strip(", "))
 
 
 def method_tables(frame: pd.DataFrame, columns: Sequence[str], each: Sequence[str]) -> list[Table]:

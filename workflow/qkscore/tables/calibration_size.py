@@ -1,10 +1,8 @@
 """Accuracy against the number of calibration items."""
 
-import pandas as pd
 import seaborn as sns
 
-from qkscore.analysis.cuts import SET, accuracies, compared, sets_in
-from qkscore.analysis.frames import with_columns
+from qkscore.analysis.cuts import on_every_set
 from qkscore.tables import Result
 from qkscore.tables.figures import lines, method_colours, method_legend, panels, say_empty, styled
 from qkscore.tables.grid import set_names
@@ -13,7 +11,8 @@ from qkscore.tables.inputs import Inputs
 
 @styled
 def make(inputs: Inputs) -> Result:
-    frame = inputs.cut(_curves)
+    keys = ["method", "calibration_n"]
+    frame = inputs.cut(lambda outcomes: on_every_set(outcomes, ["size", "main"], keys))
     shown = frame.assign(
         name=set_names(frame),
         percent=100 * frame.value,
@@ -43,10 +42,3 @@ def make(inputs: Inputs) -> Result:
         panel.minorticks_off()
     method_legend(figure, colours if any(panel.axison for panel in axes) else {})
     return Result(frame.dropna(subset="method"), figure=figure)
-
-
-def _curves(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """A set that has no accuracies keeps one empty row."""
-    rows = with_columns(compared(outcomes, "size", "main"), ["calibration_n"])
-    curves = accuracies(rows, [*SET, "method", "calibration_n"])
-    return pd.DataFrame(sets_in(outcomes)).merge(curves, how="left")

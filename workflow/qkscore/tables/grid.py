@@ -1,7 +1,7 @@
 """From a frame with one row for each cell to a table."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 from operator import itemgetter
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from qkscore.datasets.sources import FAMILIES
 from qkscore.tables import Cell, Table
 from qkscore.tables.paging import Key, blocks_of, even_pages, pages_of_whole_blocks, side_by_side
+from qkscore.tasks import WHOLE
 
 MISSING = "–"
 
@@ -54,16 +55,20 @@ def with_levels(frame: pd.DataFrame) -> pd.DataFrame:
     parts = [setup.rpartition("-") for setup in frame.setup]
     return frame.assign(
         family=[FAMILIES.get(family, family.capitalize()) for family, _, _ in parts],
-        level=[level if family else "" for family, _, level in parts],
+        level=["" if (family, level) == ("", WHOLE.setup) else level for family, _, level in parts],
     )
+
+
+def variant_suffix(frame: pd.DataFrame) -> pd.Series:
+    """Such as `, controlled`; empty for a dataset that has only the paper's variant."""
+    varied = frame.groupby("dataset").variant.transform(lambda names: (names != WHOLE.view).any())
+    return (", " + frame.variant).where(varied, "")
 
 
 def set_names(frame: pd.DataFrame) -> pd.Series:
     """Such as `Composed rules 3, controlled`; empty for a dataset of one set."""
     frame = with_levels(frame)
-    varied = frame.groupby("dataset").variant.transform(lambda v: (v != "paper").any())
-    names = frame.family + " " + frame.level + (", " + frame.variant).where(varied, "")
-    return names.str.strip(", ")
+    return (frame.family + " " + frame.level + variant_suffix(frame)).str.strip(", ")
 
 
 def grids(
@@ -136,7 +141,7 @@ def _nested(keys: list[Key]) -> list[Key]:
 
 def _labelled(block: list[Key]) -> Iterator[tuple[Key, list[Cell]]]:
     """A label that only repeats the one above is left out."""
-    for above, key in zip([(), *block], block, strict=True):
+    for above, key in pairwise([(), *block]):
         yield (
             key,
             [Cell("" if above[: n + 1] == key[: n + 1] else label) for n, label in enumerate(key)],

@@ -5,7 +5,7 @@ import pandas as pd
 from qkscore.analysis.cuts import differences
 from qkscore.tables import Cell, Result, Table
 from qkscore.tables.by_method import SET_COLUMNS, method_tables, with_headings, with_set_columns
-from qkscore.tables.grid import gain_interval, percent
+from qkscore.tables.grid import with_gain
 from qkscore.tables.inputs import Inputs
 
 
@@ -26,8 +26,7 @@ def make(inputs: Inputs, pairs: list[list[str]]) -> Result:
         reason = Cell("No evaluated problem has both right and wrong solutions for both models.")
         return Result(frame, [Table([[Cell("Differences")]], [[[reason]]], "l")])
     shown = with_set_columns(with_headings(frame))
-    shown = shown.assign(
-        text=[percent(value, signed=True) for value in shown.value],
-        aside=list(map(gain_interval, shown.ci_low, shown.ci_high, strict=True)),
+    shown = with_gain(
+        shown.assign(gain=shown.value, gain_low=shown.ci_low, gain_high=shown.ci_high)
     )
     return Result(frame, method_tables(shown, SET_COLUMNS, ["model", "against", "task"]))

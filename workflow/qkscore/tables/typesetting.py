@@ -9,7 +9,7 @@ from markupsafe import Markup
 from pylatexenc.latex2text import LatexNodes2Text
 
 from qkscore.files import RESOURCES
-from qkscore.study.catalogue import KINDS
+from qkscore.study.kinds import KINDS
 from qkscore.tables import Table
 from qkscore.tables.escaping import markdown, tex, tex_characters
 from qkscore.tables.inputs import Inputs
@@ -59,7 +59,7 @@ def typeset(tables: Sequence[Table], kind: str, name: str, inputs: Inputs) -> tu
 
 
 def _template(kind: str) -> jinja2.Template:
-    if caption := KINDS.get(kind, {}).get("caption"):
+    if caption := KINDS[kind].get("caption"):
         return _templates().from_string(_ONE_CAPTION.replace("CAPTION", caption))
     return _templates().get_template(f"{kind}.tex.j2")
 
