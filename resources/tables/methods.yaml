@@ -21,5 +21,5 @@ attention_head: {is: the best head by attention score}
 attention: {is: the ensemble of attention scores}
 qk_mean: {is: the ensemble of QK scores averaged over the solution}
 combined: {name: the combined method, is: "the stack of all signals, or the best baseline where the stack is no better"}
-without_heads: {is: the combined method without QK and attention scores}
+without_heads: {name: the combined method without heads, is: the combined method without QK and attention scores}
 weighted_vote: {is: a vote weighted by the combined method}

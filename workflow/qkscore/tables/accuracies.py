@@ -39,7 +39,7 @@ def draw(frame: pd.DataFrame) -> Figure:
     parts = list(frame.groupby(["model", "title", "part"], sort=False))
     most = max(own.name.nunique() for _, own in parts)
     figure, axes = panels(len(parts), 2, 2.5, extra_width=0.7 * most)
-    colours = method_colours(frame.method.dropna())
+    colours = method_colours(set(frame.method.dropna()) - {"without_heads"})
     for panel, ((model, title, _), own) in zip(axes, parts, strict=True):
         if own.value.isna().all():
             say_empty(panel, lines(model, title), NOTHING_MIXED)
@@ -65,3 +65,4 @@ def _draw_sets(panel: Axes, own: pd.DataFrame, colours: dict[str, str]) -> None:
     labels = [textwrap.fill(name, 10, break_long_words=False) for name in names]
     panel.set_xticks(range(len(names)), labels, fontsize=6.5)
     panel.tick_params("x", length=0)
+    panel.set_ylim(top=102)

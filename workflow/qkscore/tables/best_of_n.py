@@ -21,7 +21,6 @@ BLOCKS = ["Bounds", *KINDS, "Weighted votes"]
 GAINS = ["gain", "gain_low", "gain_high", "vote_needs"]
 
 
-@styled
 def make(inputs: Inputs) -> Result:
     frame = with_columns(inputs.cut(curves), GAINS)
     shown = cells(frame[frame.problems == "all"])
@@ -42,7 +41,7 @@ def make(inputs: Inputs) -> Result:
         own = read[(read.model == table.about["model"]) & (read.title == table.about["title"])]
         own = own[own.heading.isin(table.texts)]
         table.about["heads"] = dict(zip(own.heading, own["head"], strict=True))
-    return Result(frame, tables, _figure(shown))
+    return Result(frame, tables, draw(shown))
 
 
 def _heads(outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -67,7 +66,8 @@ def _needs(rows: pd.DataFrame) -> list[str]:
     ]
 
 
-def _figure(shown: pd.DataFrame) -> Figure:
+@styled
+def draw(shown: pd.DataFrame) -> Figure:
     parts = list(shown.groupby(["model", "title"], sort=False))
     figure, axes = panels(2 * len(parts), 2, 2.6, extra_width=1)
     drawn = method_colours(shown.method)
@@ -76,7 +76,7 @@ def _figure(shown: pd.DataFrame) -> Figure:
             for panel in (left, right):
                 say_empty(panel, lines(*names), "each problem has one solution")
             continue
-        _draw(dict(list(own.groupby("method"))), drawn, left, right)
+        _curves(dict(list(own.groupby("method"))), drawn, left, right)
         for panel, label in ((left, "Accuracy (%)"), (right, "Points over the vote")):
             panel.set(xscale="log", title=lines(*names), xlabel="Solutions", ylabel=label)
             ticks = [n for n in own.samples.unique() if n & (n - 1) == 0 or n == own.samples.max()]
@@ -86,7 +86,7 @@ def _figure(shown: pd.DataFrame) -> Figure:
     return figure
 
 
-def _draw(
+def _curves(
     by_method: dict[str, pd.DataFrame], drawn: dict[str, str], left: Axes, right: Axes
 ) -> None:
     for name in BOUNDS:

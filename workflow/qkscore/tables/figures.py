@@ -12,10 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from qkscore.analysis.methods import method_named
 from qkscore.analysis.rules import is_reward
+from qkscore.tables.method_names import label
 
 WIDTH = 7.0  # inches: two columns of a paper
+LEGEND_COLUMN = 1.6  # inches
 BLUE, ORANGE = "#0072B2", "#D55E00"
 FURTHER = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")
 # The methods that figures draw, beside rewards. Those that share a colour never share a task.
@@ -81,10 +82,10 @@ def method_colours(methods: Iterable[str]) -> dict[str, str]:
 
 
 def method_legend(figure: Figure, colours: dict[str, str]) -> None:
-    headings = {method_named(name).heading: colour for name, colour in colours.items()}
-    handles = [Line2D([], [], color=colour, label=name) for name, colour in headings.items()]
+    handles = [Line2D([], [], color=colour, label=label(name)) for name, colour in colours.items()]
     if handles:
-        figure.legend(handles=handles, loc="outside lower center", ncols=5)
+        columns = int(figure.get_figwidth() / LEGEND_COLUMN)
+        figure.legend(handles=handles, loc="outside lower center", ncols=columns)
 
 
 def lines(*parts: str) -> str:

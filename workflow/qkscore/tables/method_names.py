@@ -11,6 +11,12 @@ def in_words(method: str) -> str:
     return str(WORDS.get(method, {}).get("name", method_named(method).heading))
 
 
+def label(method: str) -> str:
+    """Its name in a legend."""
+    words = in_words(method).removeprefix("the ").removeprefix("a ")
+    return words[0].upper() + words[1:]
+
+
 def meanings(methods: list[str]) -> dict[str, str]:
     """By heading, for those that have one."""
     entries = {name: WORDS.get("reward" if is_reward(name) else name) for name in methods}
