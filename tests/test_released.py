@@ -39,7 +39,8 @@ def test_an_archive_rebuilds_its_tables(results, tmp_path, monkeypatch):
     for command in sorted(commands(tmp_path, *study), key=_stage):
         run_here(command)
     made = sorted(Path("paper_tables/released").glob("*.csv"))
-    made.remove(Path("paper_tables/released/best_of_n.csv"))
+    for newer in ("accuracies", "best_of_n"):
+        made.remove(Path(f"paper_tables/released/{newer}.csv"))
     caption = Path("paper_tables/released/methods.tex").read_text()
     assert r"lack the signals attention, cloze\_normalised, hidden, pmi, pride, and so" in caption
     assert "too little data" in Path("paper_tables/released/summary.html").read_text()
