@@ -16,7 +16,6 @@ dependencies:
   - pyarrow
   - pyyaml
   - rich
-  - scikit-learn>=1.6
   - scipy
   - seaborn-base>=0.13.2
   - typer
@@ -25,6 +24,7 @@ dependencies:
       - lark>=1.2
       - pint>=0.24
       - pylatexenc>=2.10,<3
+      - scikit-learn>=1.10
       - sympy>=1.13
       - text2num>=3
       - z3-solver>=4.13

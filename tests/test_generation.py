@@ -236,6 +236,7 @@ def test_reasoning_is_cut_at_its_answer_and_failures_are_statuses():
 
 def test_an_example_that_a_reply_repeats_is_not_its_solution():
     example = request_text("solve_briefly", problem="").split("\n\n")[1]
+    example = "Here they are:\n" + example.replace("Solution:", "**Solution:**")
     reply = f"{example}\n\nProblem: 3 + 4?\nThe answer is 7.\n\nSolve the last problem as…"
     items = read_items([{"problem": "3 + 4?", "answer": "7"}], "solutions")
     (solved,) = solve(items, 1, "solve_briefly", scripted(lambda _: reply), Sampling(9))

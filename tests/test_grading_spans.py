@@ -183,8 +183,26 @@ def test_a_problem_of_the_models_own_is_cut(answered, heading):
     assert final_answer(text, truncated=True) == "6"
 
 
-def test_a_restated_problem_is_not_cut():
-    text = "Let's solve it in 2 steps.\n\n**Problem:** Add 4 and 5.\nThe answer is 9."
+@pytest.mark.parametrize("heading", ["### Problem 2\n", "**Question 2**\n", "Next problem: "])
+def test_a_heading_needs_no_colon_if_it_has_a_number(heading):
+    assert final_answer(f"The answer is 7.\n\n{heading}5 + 5?\nThe answer is 10.") == "7"
+
+
+@pytest.mark.parametrize(
+    ("text", "letter"),
+    [
+        ("Options:\nA. oak\nB. iron", None),
+        ("Question: Which?\nOptions:\nA. oak\nB. iron\nThe answer is B.", "B"),
+        ("Iron is a metal.\nQuestion: A tree?\nA. oak\nB. iron\nThe answer is A.", None),
+    ],
+)
+def test_a_list_of_options_is_no_answer(text, letter):
+    assert stated_letter(text, "AB").letter == letter
+
+
+@pytest.mark.parametrize("opening", ["Let's solve it in 2 steps.", "Ann has 4 pens.\nBo has 5."])
+def test_a_restated_problem_is_not_cut(opening):
+    text = f"{opening}\n\n**Problem:** Add 4 and 5.\nThe answer is 9."
     assert without_run_on(text) == text
 
 

@@ -21,11 +21,3 @@ def solving_requests() -> list[str]:
     """The names of those that ask about a problem, and nothing else."""
     templates = request_templates().items()
     return [name for name, text in templates if set(_FIELD.findall(text)) == {"problem"}]
-
-
-def without_echo(reply: str, name: str) -> str:
-    """Less the request's own paragraphs at its start, since an example's answer is not its own."""
-    for paragraph in request_templates()[name].split("\n\n"):
-        if reply.lstrip().startswith(paragraph):
-            reply = reply.lstrip().removeprefix(paragraph)
-    return reply

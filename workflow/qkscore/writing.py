@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from qkscore.generation import Generator, Request, Sampling
-from qkscore.grading.answers import after_thinking, own_reply, stated_letter
+from qkscore.grading.answers import after_thinking, own_reply, stated_letter, without_echo
 from qkscore.grading.equivalence import compare
 from qkscore.items import EMPTY, ChoiceItem, Solution, SolutionsItem, Status
 from qkscore.items.values import MAX_CHARACTERS
 from qkscore.prompts import Prompt
-from qkscore.requests import request_text, without_echo
+from qkscore.requests import request_templates, request_text
 
 # Room to write, for a model that does not think first.
 SOLUTION_TOKENS = 3000
@@ -46,9 +46,9 @@ def solve(
         for item in items
         for sample in range(samples)
     ]
-    solutions = []
+    solutions, wording = [], request_templates()[request]
     for generation in write(requests, sampling):
-        text, cut_off = own_reply(without_echo(generation.text, request), generation.truncated)
+        text, cut_off = own_reply(without_echo(generation.text, wording), generation.truncated)
         if len(text) > MAX_CHARACTERS:  # a model that loops must not make its file unreadable
             text, cut_off = text[:MAX_CHARACTERS], True
         solutions.append(

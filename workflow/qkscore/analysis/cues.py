@@ -53,7 +53,7 @@ def word_cue_choices(items: Sequence[Item]) -> list[int]:
     starts = np.cumsum([0, *map(len, features)])
 
     def fitted(columns: np.ndarray, weakness: float = 1) -> LogisticRegression:
-        model = LogisticRegression(C=weakness, max_iter=1000)
+        model = LogisticRegression(alpha=1 / weakness, max_iter=1000)
         return model.fit(design[training][:, columns], labels[training])
 
     def picks(columns: np.ndarray, weakness: float = 1) -> np.ndarray:

@@ -12,7 +12,7 @@ from qkscore.analysis.metrics import MIN_GROUPS, estimate, paired_gain
 from qkscore.tasks import VIEWS
 
 SET = ["setup", "variant"]
-NOTHING_TO_FIT = "too few items with both right and wrong candidates"
+NOTHING_TO_FIT = "where it is empty, a set has too few items with both right and wrong candidates"
 
 Row = dict[str, Any]
 

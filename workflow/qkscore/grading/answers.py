@@ -14,12 +14,17 @@ from qkscore.grading.statements import last_statement, opening_amount, stated_an
 _THINKING = re.compile(r"<think>|\[THINK\]|<\|begin_of_thought\|>")
 _THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|end_of_thought\|>")
 _RUN_ON = re.compile(
-    r"(?:\n[#* \t]*|(?<=[.}$]) ?)(?:(?:Question|Problem|Q|Human|User)(?: ?\d+)?\**:|\[Question\]"
+    r"(?:\n[#* \t]*|(?<=[.}$]) ?)"
+    r"(?:(?:Question|Problem|Q|Human|User|Next (?:problem|question))(?: ?\d+)?\**:|\[Question\]"
+    r"|(?:Question|Problem) \d+\**(?=\n)"
     r"|Solve the (?:following|last) problem|Think logically and select"
     r"|The following are multiple choice)"
     r"|<\|(?:im_end|eot_id|endoftext|end)\|>|</s>|<end_of_turn>"
 )
 _OPTION = re.compile(r"\W*[A-Z][.)]\W* ")
+_LISTED_OPTIONS = re.compile(r"\b\(?A[.)] [^\n]*\n\W*B[.)] ")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_RESTATEMENT = 600  # characters after a heading, in which a problem is posed and begun
 _BOXED_PROSE = re.compile(rf"{TEXT_COMMAND}\{{ ?[A-Z][a-z]+(?::| [a-z])")
 # A sentence that sets out to solve, after which "Problem:" restates the problem that was asked.
 _PREAMBLE = re.compile(
@@ -46,16 +51,35 @@ def after_thinking(text: str) -> str:
 def without_run_on(text: str, lettered: bool = False) -> str:
     """The text up to where a model that has answered goes on to a problem of its own.
 
-    Where options are `lettered`, to name one is to answer.
+    Where options are `lettered`, to name one is to answer, and a new list of them is a problem.
     """
     visible = _visible(text)
     start = visible.start
     for heading in _RUN_ON.finditer(text, visible.start, visible.stop):
         before = text[start : heading.start()]
-        if _has_answered(before) or (lettered and _naming_letters(before)):
+        after = text[heading.end() : heading.end() + _RESTATEMENT]
+        posed = text[visible.start : heading.start()].strip() and _LISTED_OPTIONS.search(after)
+        if _has_answered(before, after) or (lettered and (posed or _naming_letters(before))):
             return text[: heading.start()].rstrip()
         start = heading.start()
     return text
+
+
+def without_echo(text: str, request: str) -> str:
+    """Less its opening, as far as that repeats the request, whose examples have answers."""
+    asked = {words for words in map(_words, request.splitlines()) if len(words) > 2}
+    visible = _visible(text)
+    lines, echoed = text[visible].splitlines(keepends=True), 0
+    for number, line in enumerate(lines):
+        if _words(line) in asked:
+            echoed = number + 1
+        elif _marked_answer(line):
+            break
+    return text[: visible.start] + "".join(lines[echoed:]) + text[visible.stop :]
+
+
+def _words(line: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", line))
 
 
 def own_reply(text: str, truncated: bool, lettered: bool = False) -> tuple[str, bool]:
@@ -106,13 +130,24 @@ def _visible(text: str) -> slice:
     return slice(start, thinking.start() if thinking else len(text))
 
 
-def _has_answered(text: str) -> bool:
-    statement = last_statement(text)
-    return bool(_marked_answer(text) or (statement and not _PREAMBLE.search(statement)))
+def _has_answered(text: str, after: str) -> bool:
+    """Numbers that are only stated, and are all used in what comes after, were the givens."""
+    if _marked_answer(text):
+        return True
+    if not (statement := last_statement(text)) or _PREAMBLE.search(statement):
+        return False
+    numbers = set(_NUMBER.findall(text))
+    return is_conclusion(statement) or not numbers or not numbers <= set(_NUMBER.findall(after))
 
 
 def _naming_letters(text: str) -> list[Mark]:
-    return [mark for mark in _choices(text, CHOICE) if named_letters(mark.span)]
+    """The marks that name a letter. One that heads the list of options names none."""
+    listing = [found.start() for found in _LISTED_OPTIONS.finditer(text)]
+    return [
+        mark
+        for mark in _choices(text, CHOICE)
+        if named_letters(mark.span) and not any(mark.start <= at < mark.end for at in listing)
+    ]
 
 
 def _choices(text: str, noun: str) -> list[Mark]:

@@ -19,12 +19,12 @@ WIDTH = 7.0  # inches: two columns of a paper
 LEGEND_COLUMN = 1.6  # inches
 BLUE, ORANGE = "#0072B2", "#D55E00"
 FURTHER = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")
-# The methods that figures draw, beside rewards. Those that share a colour never share a task.
+# The methods that figures draw, beside rewards.
 COLOURS = {
     "logprob": "#999999",
     "debiased": "#CC79A7",
-    "self_certainty": "#CC79A7",
-    "cloze": "black",
+    "self_certainty": "#882255",
+    "cloze": "#6B4226",
     "majority_vote": "black",
     "hidden": "#E69F00",
     "head": BLUE,
@@ -44,6 +44,7 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 6.5,
     "text.parse_math": False,  # a `$` in a name is a dollar sign
+    "figure.constrained_layout.hspace": 0.06,
     "pdf.fonttype": 42,
 }
 DPI = 160
