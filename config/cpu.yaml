@@ -39,7 +39,7 @@ datasets:
     request: solve_briefly
     max_tokens: 160
     calibration: 70
-    verified: 50
+    verified: 0
 
   # Do heads know more than the letter?
   arc_easy:
