@@ -312,18 +312,20 @@ def test_thinking_that_the_template_opens_reads_as_in_process(server, thinker, w
 
 
 @pytest.mark.usefixtures("started")
-def test_generations_follow_the_weights_and_not_the_port_or_command(server, checkpoint):
-    server.replies += [reply(text) for text in "abcde"]
+def test_generations_follow_the_weights_and_not_the_port_or_speed(server, checkpoint):
+    server.replies += [reply(text) for text in "abcdef"]
 
     def text(server, folder, *words, **entry):
         return through(server, folder, command=[*IDLE, *words], **entry)(QUESTION, GREEDY)[0].text
 
     with listening() as moved:
         assert text(server, checkpoint(), "{folder}") == "a"
-        assert text(moved, checkpoint(), "{folder}", "--faster", concurrency=2) == "a"
+        assert text(moved, checkpoint(), "{folder}", "--max-num-seqs", "4", concurrency=2) == "a"
     assert text(server, checkpoint(seed=1), "{folder}") == "b"
     assert text(server, checkpoint(), "{folder}", extra={"top_k": 5}) == "c"
     assert [text(server, checkpoint(), file) for file in ("q4.gguf", "q8.gguf")] == ["d", "e"]
+    for quantised in (["--quantization", "fp8"], ["--threads=2", "--quantization=fp8"]):
+        assert text(server, checkpoint(), "{folder}", *quantised) == "f"
 
 
 @pytest.mark.parametrize("hosted", [True, False])
