@@ -57,7 +57,14 @@ def test_above_the_baseline_means_above_the_one_that_is_strongest_when_evaluated
     scores.logprob[scores.split == "evaluation", 0] += 6
     scores.logprob[scores.split == "calibration", 0] += 6
     row = judged(scores).loc["head"]
-    assert (row.baseline_name, row.verdict) == ("debiased", "real, level with the baseline")
+    assert row.baseline_name in ("debiased", "fitted_logprob")
+    assert row.verdict == "real, level with the baseline"
+
+
+def test_knowing_how_common_each_answer_is_does_not_put_the_ensemble_above_the_baseline():
+    _, scores = simulated(World(400, 1200, true=0.2, baseline=0.8), seed=0)
+    scores.qk[:, 0, 0] = scores.logprob
+    assert judged(scores).verdict["ensemble"] == "real, level with the baseline"
 
 
 def test_no_null_is_real_and_intervals_cover():

@@ -2,6 +2,7 @@
 # name in a sentence. Both are plain text. A method that is not here goes by its heading.
 logprob: {name: log-probability, is: "the answer's log-probability, or a solution's mean for a token"}
 debiased: {name: debiased log-probability, is: log-probability less each answer's mean}
+fitted_logprob: {name: fitted log-probability, is: log-probability with a fitted offset for each answer}
 pride: {is: log-probability less each letter's prior}
 cloze: {name: cloze scoring, is: the option's own log-probability after the question}
 cloze_normalised: {name: cloze scoring by length, is: cloze for each character}

@@ -93,6 +93,12 @@ def debiased(evidence: Evidence) -> Fitted:
     return evidence.applied(replace(Rule.single("logprob"), offsets=-means))
 
 
+@method(BASELINES, "Fitted", "logic", "choice")
+def fitted_logprob(evidence: Evidence) -> Fitted:
+    """It learns how common each answer is, as the ensemble does, so that this alone is no gain."""
+    return _probed("logprob", evidence)
+
+
 @method(BASELINES, SIGNALS["pride"].heading, "choice", needs="pride", labels=False)
 def pride(evidence: Evidence) -> Fitted:
     """Less the log of each letter's prior (Zheng et al., 2024), which is taken over an even one."""
