@@ -11,12 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 import numpy as np
 
 from qkscore.analysis.accuracy import Accuracy, accuracy_of
-from qkscore.analysis.calibration import check_labelled
-from qkscore.analysis.evidence import Evidence
-from qkscore.analysis.fitting import Verdicts, verdict_scores
+from qkscore.analysis.fitting import verdict_scores
 from qkscore.analysis.logistic import log_probabilities
-from qkscore.analysis.methods import METHODS, OF_QK_ALONE
-from qkscore.analysis.metrics import MIN_GROUPS, choose, guess
+from qkscore.analysis.methods import OF_QK_ALONE
+from qkscore.analysis.metrics import MIN_GROUPS, choose
 from qkscore.analysis.rules import AGREEMENT, VOTES, is_reward, values_of
 from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import read_json, write_json
@@ -24,6 +22,7 @@ from qkscore.items import Item
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.items.rewards import require_reward
 from qkscore.items.splits import premise_hash
+from qkscore.probe_fitting import AMONG_OTHERS, fit_rules, has_votes
 from qkscore.probe_rules import CalibratedRule
 from qkscore.prompts import Prompt
 from qkscore.scores import Scores, check_format
@@ -32,9 +31,7 @@ if TYPE_CHECKING:
     from qkscore.models.scoring import Scorer
 
 FORMAT_VERSION = 2  # a probe that reads QK scores alone is still written as version 1
-MIN_OF_RARER = 5  # calibration items that the commonest answer gets wrong
 WORTH_STORING = 100  # items, from which a call can resume
-AMONG_OTHERS = "verifier_with_votes"  # in place of the verifier, where a solution is not alone
 ANSWERS: dict[str, Sequence[bool | str | int]] = {"logic": [True, False], "choice": ascii_uppercase}
 INHERITED = ("model", "revision", "dtype", "tap", "task", "prompt", "prompt_hash")
 
@@ -62,22 +59,7 @@ class Probe:
         scores = scores if isinstance(scores, Scores) else Scores.load(scores)
         if (scores.split != "").any():
             scores = scores.calibration
-        check_labelled(scores)
-        if (count := len(set(scores.group))) < MIN_GROUPS:
-            raise QKScoreError(
-                f"calibrating needs at least {MIN_GROUPS} groups of items, and there are {count}"
-            )
-        rules = {}
-        evidence = Evidence.of(scores, calibration=np.ones(len(scores), bool))
-        if evidence.by_place:
-            _check_varied(evidence.label)
-        if len(set(evidence.group)) >= MIN_GROUPS:
-            rule, _, held_out = evidence.fitted(METHODS[method].fit)
-            rules["selector"] = CalibratedRule.of(
-                rule, held_out, evidence.label, evidence.group, evidence.by_place
-            )
-        if scores.task == "solutions":
-            rules |= _verifiers(scores, method)
+        rules = fit_rules(scores, method)
         meta = {key: scores.meta[key] for key in INHERITED} | {"layers": scores.layers.tolist()}
         meta |= {"method": method, "items": len(scores), "shape": scores.qk.shape[1:3]}
         examples = meta["prompt"].get("examples")
@@ -210,7 +192,7 @@ class Probe:
         with located("the probe needs more signals"):
             for name in self.signals:
                 values_of(scores, name)
-            if {VOTES, AGREEMENT} & set(self.signals) and not _has_votes(scores):
+            if {VOTES, AGREEMENT} & set(self.signals) and not has_votes(scores):
                 raise QKScoreError("these scores have no votes")
         if (ours := self.meta.get("hidden_layers")) and ours != scores.meta["hidden_layers"]:
             raise QKScoreError(
@@ -274,32 +256,3 @@ def with_labels(items: list[Any]) -> list[Any]:
 
 def _answers(scores: Scores) -> list[bool | str | int]:
     return list(ANSWERS.get(scores.task, range(scores.label.shape[1])))
-
-
-def _verifiers(scores: Scores, method: str) -> dict[str, CalibratedRule]:
-    verdicts = Verdicts(scores)
-    _check_varied(verdicts.label)
-    if method != "combined":
-        fits = {
-            "verifier": verdicts.one_head() if METHODS[method].one_head else verdicts.probed("qk")
-        }
-    else:
-        fits = {"verifier": verdicts.every_signal()}
-        if _has_votes(scores) and (scores.present.sum(axis=1) > 1).any():
-            fits[AMONG_OTHERS] = verdicts.with_agreement(fits["verifier"])
-    return {
-        name: CalibratedRule.of(*fit, verdicts.label, verdicts.group, by_place=True)
-        for name, fit in fits.items()
-    }
-
-
-def _has_votes(scores: Scores) -> bool:
-    return bool((scores.vote >= 0).any() or (scores.status[scores.present] != "").all())
-
-
-def _check_varied(label: np.ndarray) -> None:
-    if (others := round(len(label) - guess(label).sum())) < MIN_OF_RARER:
-        raise QKScoreError(
-            f"calibrating needs at least {MIN_OF_RARER} items with another answer than the "
-            f"commonest, and there are {others}"
-        )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-# Those of vLLM, SGLang, llama.cpp and `transformers serve` that say only where and how fast it runs.
+# Those of vLLM, SGLang, llama.cpp and `transformers serve` for where and how fast it runs.
 NEUTRAL = re.compile(
     r"""--?(
         host | port | api-key | served-model-name | alias | device | verbose | [\w-]*log-[\w-]+

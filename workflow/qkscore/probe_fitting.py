@@ -1,0 +1,64 @@
+"""Fitting a probe's rules to labelled scores."""
+
+import numpy as np
+
+from qkscore.analysis.calibration import check_labelled
+from qkscore.analysis.evidence import Evidence
+from qkscore.analysis.fitting import Verdicts
+from qkscore.analysis.methods import METHODS
+from qkscore.analysis.metrics import MIN_GROUPS, guess
+from qkscore.errors import QKScoreError
+from qkscore.probe_rules import CalibratedRule
+from qkscore.scores import Scores
+
+MIN_OF_RARER = 5  # calibration items that the commonest answer gets wrong
+AMONG_OTHERS = "verifier_with_votes"  # in place of the verifier, where a solution is not alone
+
+
+def fit_rules(scores: Scores, method: str) -> dict[str, CalibratedRule]:
+    check_labelled(scores)
+    if (count := len(set(scores.group))) < MIN_GROUPS:
+        raise QKScoreError(
+            f"calibrating needs at least {MIN_GROUPS} groups of items, and there are {count}"
+        )
+    rules = {}
+    evidence = Evidence.of(scores, calibration=np.ones(len(scores), bool))
+    if evidence.by_place:
+        _check_varied(evidence.label)
+    if len(set(evidence.group)) >= MIN_GROUPS:
+        rule, _, held_out = evidence.fitted(METHODS[method].fit)
+        rules["selector"] = CalibratedRule.of(
+            rule, held_out, evidence.label, evidence.group, evidence.by_place
+        )
+    if scores.task == "solutions":
+        rules |= _verifiers(scores, method)
+    return rules
+
+
+def _verifiers(scores: Scores, method: str) -> dict[str, CalibratedRule]:
+    verdicts = Verdicts(scores)
+    _check_varied(verdicts.label)
+    if method != "combined":
+        fits = {
+            "verifier": verdicts.one_head() if METHODS[method].one_head else verdicts.probed("qk")
+        }
+    else:
+        fits = {"verifier": verdicts.every_signal()}
+        if has_votes(scores) and (scores.present.sum(axis=1) > 1).any():
+            fits[AMONG_OTHERS] = verdicts.with_agreement(fits["verifier"])
+    return {
+        name: CalibratedRule.of(*fit, verdicts.label, verdicts.group, by_place=True)
+        for name, fit in fits.items()
+    }
+
+
+def has_votes(scores: Scores) -> bool:
+    return bool((scores.vote >= 0).any() or (scores.status[scores.present] != "").all())
+
+
+def _check_varied(label: np.ndarray) -> None:
+    if (others := round(len(label) - guess(label).sum())) < MIN_OF_RARER:
+        raise QKScoreError(
+            f"calibrating needs at least {MIN_OF_RARER} items with another answer than the "
+            f"commonest, and there are {others}"
+        )
