@@ -58,7 +58,7 @@ def brier(probabilities: np.ndarray, label: np.ndarray) -> np.ndarray:
 def effective_groups(group: np.ndarray) -> float:
     """How many groups of equal size these are worth (Kish). One large group counts as few."""
     sizes = np.unique(group, return_counts=True)[1]
-    return float(sizes.sum() ** 2 / max(1, (sizes**2).sum()))
+    return len(group) ** 2 / max(1, int((sizes**2).sum()))
 
 
 def estimate(outcomes: np.ndarray, group: np.ndarray) -> dict[str, Any]:
