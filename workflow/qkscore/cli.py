@@ -1,7 +1,5 @@
 """The `qkscore` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
-import atexit
-import gc
 import json
 import pkgutil
 import sys
@@ -183,8 +181,6 @@ def init(folder: Path) -> None:
 
 
 def main() -> None:
-    # Python's last collection walks all that was imported, which with torch takes a second.
-    atexit.register(gc.freeze)
     try:
         app(prog_name="qkscore")
     except (QKScoreError, OSError) as error:
