@@ -4,10 +4,10 @@ study: cpu
 models:
   - id: HuggingFaceTB/SmolLM3-3B
     revision: fcdab600285a1a9288ed2b08a38e2499bb9cca79
-    datasets: [chains, pararule_controlled, arc_easy, mmlu_pro]
+    datasets: [chains, pararule_controlled, arc_easy, mmlu_pro, arc_reasoning]
   - id: HuggingFaceTB/SmolLM2-1.7B-Instruct
     revision: 31b70e2e869a7173562077fd711b654946d38674
-    datasets: [gsm8k_short, arc_reasoning]
+    datasets: [gsm8k_short]
   - id: HuggingFaceTB/SmolLM2-135M-Instruct
     revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac
     mem_mb: 4000
@@ -54,9 +54,9 @@ datasets:
     source: arc_easy
     title: ARC-Easy (reasoning sample)
     signals: []
-    calibration: 40
+    calibration: 30
     evaluation: 100
-    reasoning: {max_tokens: 256}
+    reasoning: {max_tokens: 320}
 
   # The papers' other tables.
   prontoqa:
