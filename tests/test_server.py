@@ -313,7 +313,7 @@ def test_thinking_that_the_template_opens_reads_as_in_process(server, thinker, w
 
 @pytest.mark.usefixtures("started")
 def test_generations_follow_the_weights_and_not_the_port_or_speed(server, checkpoint):
-    server.replies += [reply(text) for text in "abcdef"]
+    server.replies += [reply(text) for text in "abcdefg"]
 
     def text(server, folder, *words, **entry):
         return through(server, folder, command=[*IDLE, *words], **entry)(QUESTION, GREEDY)[0].text
@@ -326,6 +326,8 @@ def test_generations_follow_the_weights_and_not_the_port_or_speed(server, checkp
     assert [text(server, checkpoint(), file) for file in ("q4.gguf", "q8.gguf")] == ["d", "e"]
     for quantised in (["--quantization", "fp8"], ["--threads=2", "--quantization=fp8"]):
         assert text(server, checkpoint(), "{folder}", *quantised) == "f"
+    assert text(server, checkpoint(), "--enforce-eager", "{folder}/awq") == "g"
+    assert text(server, checkpoint(), "q4.gguf", "--threads", "2") == "d"
 
 
 @pytest.mark.parametrize("hosted", [True, False])

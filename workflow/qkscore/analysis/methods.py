@@ -95,7 +95,7 @@ def debiased(evidence: Evidence) -> Fitted:
 
 @method(BASELINES, "Fitted", "logic", "choice")
 def fitted_logprob(evidence: Evidence) -> Fitted:
-    """It learns how common each answer is, as the ensemble does, so that this alone is no gain."""
+    """It learns how common each answer is, as the ensemble does."""
     return _probed("logprob", evidence)
 
 

@@ -17,7 +17,7 @@ from qkscore.errors import QKScoreError
 from qkscore.generation import Generation, Request, Sampling, seed_of
 from qkscore.generation.client import Client, Completion
 from qkscore.generation.process import LOOPBACK, free_port, serving
-from qkscore.generation.server_options import text_options
+from qkscore.generation.server_options import words_that_count
 from qkscore.hashing import digest
 from qkscore.models.checkpoints import Checkpoint
 from qkscore.models.thinking import CLOSE, OPEN
@@ -80,11 +80,8 @@ class ServerBackend:
         if self._hosted:
             host = digest(urlsplit(server.url).hostname, urlsplit(server.url).path.rstrip("/"))
             return identity | {"id": self._names["model"], "host": host}
-        if server.command and not any(map(server.uses, ("folder", "revision"))):
-            # It finds weights of its own, such as a GGUF file, and nothing else says which.
-            identity["weights"] = digest(server.command)
-        elif options := text_options(server.command):
-            identity["options"] = digest(options)
+        if server.command:
+            identity["command"] = digest(words_that_count(server.command))
         return identity | {"revision": self._names["revision"]}
 
     @property
