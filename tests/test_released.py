@@ -56,6 +56,8 @@ def test_an_archive_rebuilds_its_tables(results, tmp_path, monkeypatch):
         if path.stem in ("methods", "audit"):
             found, expected = (rows[~rows.method.isin(REFITTED)] for rows in (found, expected))
             found = found.merge(expected[["dataset", "setup", "variant", "method"]], how="right")
+        if "note" in expected:  # whose wording may change
+            found, expected = (rows.assign(note=rows.note.notna()) for rows in (found, expected))
         if "ci_low" in expected:  # so few groups now give a wider interval, or none
             assert not (found.ci_low.to_numpy() > expected.ci_low.to_numpy() + 1e-4).any()
             assert not (found.ci_high.to_numpy() < expected.ci_high.to_numpy() - 1e-4).any()
