@@ -60,8 +60,8 @@ datasets:
 
   # The papers' other tables.
   prontoqa:
-    calibration: 100
-    evaluation: 100
+    calibration: 60
+    evaluation: 60
   pararule_plus:
     calibration: 60
     evaluation: 100
