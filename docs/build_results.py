@@ -39,9 +39,10 @@ def gain(found: dict[str, Any], name: str = "gain") -> str:
     return f"{percent(found[name], signed=True)} {interval}"
 
 
-def reasoning_gain(model: str, dataset: str, method: str) -> str:
+def reasoning_gain(dataset: str, method: str) -> str:
     """Paired, over answering the same questions directly."""
-    outcomes = pd.read_parquet(RESULTS / "calibrations" / model / dataset / "outcomes.parquet")
+    (file,) = RESULTS.glob(f"calibrations/*/{dataset}/outcomes.parquet")
+    outcomes = pd.read_parquet(file)
     own = outcomes[(outcomes.trial == "main") & (outcomes.method == method)]
     direct, reasoned = (own[own.variant == view] for view in ("paper", "paper_reasoned"))
     both = direct.merge(reasoned, on=["id", "group"])
