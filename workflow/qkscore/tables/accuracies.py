@@ -63,6 +63,6 @@ def _draw_sets(panel: Axes, own: pd.DataFrame, colours: dict[str, str]) -> None:
         panel.vlines(rows.place + shift, 100 * rows.ci_low, 100 * rows.ci_high, colour, lw=0.8)
         panel.scatter(rows.place + shift, 100 * rows.value, 9, colour)
     labels = [textwrap.fill(name, 10, break_long_words=False) for name in names]
-    panel.set_xticks(range(len(names)), labels, fontsize=6.5)
+    panel.set_xticks(range(len(names)), labels, fontsize=6.5 if len(names) < 5 else 5.5)
     panel.tick_params("x", length=0)
     panel.set_ylim(top=102)
