@@ -57,8 +57,7 @@ def test_above_the_baseline_means_above_the_one_that_is_strongest_when_evaluated
     scores.logprob[scores.split == "evaluation", 0] += 6
     scores.logprob[scores.split == "calibration", 0] += 6
     row = judged(scores).loc["head"]
-    assert row.baseline_name in ("debiased", "fitted_logprob")
-    assert row.verdict == "real, level with the baseline"
+    assert (row.baseline_name, row.verdict) == ("fitted_logprob", "real, level with the baseline")
 
 
 def test_knowing_how_common_each_answer_is_does_not_put_the_ensemble_above_the_baseline():

@@ -18,6 +18,8 @@ REJUDGED = [
     *("verdict", "guess", "options_only"),
     *("baseline", "baseline_name", "gain", "gain_low", "gain_high"),
 ]
+TOO_FEW = "too few items with both right and wrong candidates"
+REWORDED = {TOO_FEW: f"where it is empty, a set has {TOO_FEW}"}
 
 
 @pytest.fixture
@@ -46,7 +48,7 @@ def test_an_archive_rebuilds_its_tables(results, tmp_path, monkeypatch):
     assert "too little data" in Path("paper_tables/released/summary.html").read_text()
     assert [path.name for path in made] == sorted(path.name for path in RELEASED.glob("tables/*"))
     for path in made:
-        expected = pd.read_csv(RELEASED / "tables" / path.name)
+        expected = pd.read_csv(RELEASED / "tables" / path.name).replace(REWORDED)
         found = pd.read_csv(path)
         if path.stem == "head_map":  # which has gained the other tasks
             found = found[found.dataset == "prontoqa"].reset_index(drop=True)
@@ -56,8 +58,6 @@ def test_an_archive_rebuilds_its_tables(results, tmp_path, monkeypatch):
         if path.stem in ("methods", "audit"):
             found, expected = (rows[~rows.method.isin(REFITTED)] for rows in (found, expected))
             found = found.merge(expected[["dataset", "setup", "variant", "method"]], how="right")
-        if "note" in expected:  # whose wording may change
-            found, expected = (rows.assign(note=rows.note.notna()) for rows in (found, expected))
         if "ci_low" in expected:  # so few groups now give a wider interval, or none
             assert not (found.ci_low.to_numpy() > expected.ci_low.to_numpy() + 1e-4).any()
             assert not (found.ci_high.to_numpy() < expected.ci_high.to_numpy() - 1e-4).any()
