@@ -9,7 +9,13 @@ from qkscore.grading.markup import MAX_SPAN, TEXT_COMMAND
 from qkscore.grading.normalisation import without_styles
 from qkscore.grading.operands import with_whole_boxes
 from qkscore.grading.sentences import first_clause, is_conclusion, is_name, sentences
-from qkscore.grading.statements import last_statement, opening_amount, stated_answer
+from qkscore.grading.statements import (
+    asserts_nothing,
+    last_statement,
+    opening_amount,
+    stated_answer,
+)
+from qkscore.grading.vocabulary import ABSTENTION
 
 _THINKING = re.compile(r"<think>|\[THINK\]|<\|begin_of_thought\|>")
 _THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|end_of_thought\|>")
@@ -94,6 +100,17 @@ def final_answer(text: str, truncated: bool = False) -> str | None:
     return None if cut_off else _answer(with_whole_boxes(after_thinking(own)))
 
 
+def abstains(answer: str, problem: str) -> bool:
+    """Whether it only declines to answer. "Unknown" is an answer where the problem offers it."""
+    words = " ".join(re.findall(r"[\w/']+", re.sub(TEXT_COMMAND, "", answer).replace("’", "'")))
+    if not re.fullmatch(rf"(?i)(?:sorry )?{ABSTENTION}", words):
+        return False
+    named = rf"\W*\b{re.escape(words)}\b"
+    return not re.search(
+        rf"(?im)(?:\bor|[,/\"'“‘]|^\W*\w[.)]){named}(?! \w)|{named},? or\b", problem
+    )
+
+
 def reference_answer(reference: str) -> str:
     """The reference itself or, if it is a worked solution, the answer that it marks."""
     return _marked_answer(reference) or reference
@@ -169,7 +186,8 @@ def _answer(text: str) -> str | None:
         return marked
     if statement := last_statement(text):
         return stated_answer(statement)
-    return first_clause(text) if len(text) <= MAX_SPAN and is_name(text) else None
+    is_bare = len(text) <= MAX_SPAN and is_name(text) and not asserts_nothing(text)
+    return first_clause(text) if is_bare else None
 
 
 def _marked_answer(text: str) -> str | None:

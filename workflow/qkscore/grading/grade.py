@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from qkscore.errors import QKScoreError
 from qkscore.generation import Generator
-from qkscore.grading.answers import after_thinking, final_answer, reference_answer
+from qkscore.grading.answers import abstains, after_thinking, final_answer, reference_answer
 from qkscore.grading.equivalence import TIMEOUT_S, Answers
 from qkscore.grading.judge import judged
 from qkscore.grading.references import refuse_references
@@ -46,7 +46,7 @@ def grade(
             for problem, reference in zip(problems, references, strict=True)
         ]
     return [
-        replace(problem, solutions=_with_votes(solutions, answers))
+        replace(problem, solutions=_with_votes(solutions, problem.problem, answers))
         for problem, solutions in zip(problems, labelled, strict=True)
     ]
 
@@ -56,7 +56,7 @@ def with_votes(problems: Sequence[SolutionsItem]) -> list[SolutionsItem]:
     read = [[_with_final(s, regrade=False) for s in problem.solutions] for problem in problems]
     answers = Answers([s.final for own in read for s in own if s.final], TIMEOUT_S, None)
     return [
-        replace(problem, solutions=_with_votes(solutions, answers))
+        replace(problem, solutions=_with_votes(solutions, problem.problem, answers))
         for problem, solutions in zip(problems, read, strict=True)
     ]
 
@@ -66,7 +66,7 @@ def _with_finals(problem: SolutionsItem, regrade: bool) -> SolutionsItem:
     if not solutions:
         raise QKScoreError(f"{problem.place}: no solutions to grade")
     if problem.answer is None and any(solution.correct is None for solution in solutions):
-        raise QKScoreError(f"{problem.place}: no 'answer' to grade against")
+        raise QKScoreError(f"{problem.place}: no 'answer' to grade against; map a single one")
     return replace(problem, solutions=solutions)
 
 
@@ -109,7 +109,9 @@ def _needs_judge(solution: Solution) -> bool:
     return solution.correct is None and finished
 
 
-def _with_votes(solutions: Sequence[Solution], answers: Answers) -> tuple[Solution, ...]:
+def _with_votes(
+    solutions: Sequence[Solution], problem: str, answers: Answers
+) -> tuple[Solution, ...]:
     """A solution votes for the first with its answer.
 
     It must agree with all who vote so, or "3" would unite "3 hours" and "3 days". Who votes does
@@ -117,11 +119,17 @@ def _with_votes(solutions: Sequence[Solution], answers: Answers) -> tuple[Soluti
     """
     votes: dict[str, int] = {}
     camps: dict[int, list[str]] = {}
+    declining = {s.final for s in solutions if s.final and abstains(s.final, problem)}
     for number, solution in enumerate(solutions):
         final = solution.final
-        if not final or final in votes or answers.timed_out(final):
+        if not final or final in votes or final in declining or answers.timed_out(final):
             continue
         agreeing = (n for n, camp in camps.items() if all(answers.same(a, final) for a in camp))
         votes[final] = next(agreeing, number)
         camps.setdefault(votes[final], []).append(final)
-    return tuple(replace(s, vote=votes.get(s.final or "")) for s in solutions)
+    return tuple(
+        replace(s, status="unparsable")
+        if s.final in declining and not s.correct
+        else replace(s, vote=votes.get(s.final or ""))
+        for s in solutions
+    )

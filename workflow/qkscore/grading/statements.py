@@ -48,7 +48,7 @@ def last_statement(text: str) -> str | None:
         if re.search(r"[^\W_]|[∞∅]", sentence) and not _AFTERWORD.search(sentence)
     ]
     for sentence in reversed(ending[-1 - _CLOSING_REMARKS :]):
-        if len(sentence) > MAX_SPAN or _asserts_nothing(sentence):
+        if len(sentence) > MAX_SPAN or asserts_nothing(sentence):
             break
         if amounts(sentence) or _BOLD_ENDING.search(sentence):
             return sentence
@@ -86,7 +86,7 @@ def stated_answer(sentence: str) -> str | None:
     return _last_derived(candidates[0].text) if len(candidates) == 1 else None
 
 
-def _asserts_nothing(sentence: str) -> bool:
+def asserts_nothing(sentence: str) -> bool:
     if sentence.endswith("?") or _BROKEN_OFF.search(sentence) or _SUPPOSITION.search(sentence):
         return True
     return bool(_PLAN.search(sentence)) and not _OUTCOME.search(sentence)

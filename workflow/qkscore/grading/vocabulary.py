@@ -20,6 +20,15 @@ CARDINAL = (
     r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
 )
 
+# What a reply says in place of an answer.
+ABSTENTION = (
+    r"(?:I (?:have |am )?|I'm )?(?:no (?:idea|clue|answer|response|reply|comment)"
+    r"|(?:not|un) ?(?:sure|certain|known|clear|available|applicable|given|provided|specified)"
+    r"|(?:do not|don't|cannot|can't|unable to) (?:be )?(?:know|answer|determine|say|tell|solve)\w*"
+    r"|(?:not enough|insufficient|need more) (?:information|info|data|context)"
+    r"|undetermined|unanswerable|dunno|idk|n/a|tbd|null|error|time ?out|sorry|hm+|thinking|okay)"
+)
+
 CONCLUDING = "so|thus|hence|therefore|consequently|finally|overall|altogether"
 LEADS_TO = "means|gives|yields|(?:simplifies|reduces|evaluates|rounds|comes) to"
 PREPOSITION = (
