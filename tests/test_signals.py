@@ -260,9 +260,29 @@ def test_a_few_outlying_rewards_do_not_spoil_a_stack():
     assert min(found["combined"], found["without_heads"]) > found["reward:rm"] - 0.03
 
 
-def test_a_probe_of_solutions_without_votes_reads_none():
-    scores = planted("solutions", 100)
-    assert len(Probe.calibrate(scores, "combined").apply(scores)) == 100
+def test_a_reward_picks_in_its_own_order_whatever_its_scale():
+    scores = voting(200, 4)
+    rewards = scores.signals["rewards"]
+    rewards[:] = 10.0 ** np.random.default_rng(0).uniform(-40, 0, (200, 1, 1)) * np.exp(rewards)
+    rewards[::3] = -1 / rewards[::3].clip(1e-15)
+    fitted = Evidence.of(scores).fitted(method_named("reward:rm").fit)
+    assert fitted.scores.argmax(axis=1).tolist() == rewards[:, 0].argmax(axis=1).tolist()
+
+
+def test_a_combined_probe_never_goes_without_the_vote(checkpoint):
+    with pytest.raises(QKScoreError, match="these scores have none; extract them again"):
+        Probe.calibrate(planted("solutions", 200, 2), "combined")
+    scores = extract(checkpoint(), "solutions", problems(30), signals="none")
+    assert "votes" in Probe.calibrate(scores, "combined").signals
+
+
+def test_a_combined_probes_margin_is_over_the_next_answer():
+    scores = voting(600, 4, rewards=2)
+    probe, new = Probe.calibrate(scores, "combined"), scores.evaluation
+    ranked = probe.rules["selector"].rule(new)
+    for found, own, vote in zip(probe.apply(new), ranked, new.vote, strict=True):
+        if (others := own[vote != vote[found.prediction]]).size:
+            assert found.margin == pytest.approx(own.max() - others.max())
 
 
 def test_best_of_n_equals_a_count_over_all_subsets():

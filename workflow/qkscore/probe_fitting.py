@@ -21,6 +21,10 @@ def fit_rules(scores: Scores, method: str) -> dict[str, CalibratedRule]:
         raise QKScoreError(
             f"calibrating needs at least {MIN_GROUPS} groups of items, and there are {count}"
         )
+    if method == "combined" and _has_rivals(scores) and not has_votes(scores):
+        raise QKScoreError(
+            "combined reads the vote, and these scores have none; extract them again"
+        )
     rules = {}
     evidence = Evidence.of(scores, calibration=np.ones(len(scores), bool))
     if evidence.by_place:
@@ -44,7 +48,7 @@ def _verifiers(scores: Scores, method: str) -> dict[str, CalibratedRule]:
         }
     else:
         fits = {"verifier": verdicts.every_signal()}
-        if has_votes(scores) and (scores.present.sum(axis=1) > 1).any():
+        if _has_rivals(scores):
             fits[AMONG_OTHERS] = verdicts.with_agreement(fits["verifier"])
     return {
         name: CalibratedRule.of(*fit, verdicts.label, verdicts.group, by_place=True)
@@ -54,6 +58,10 @@ def _verifiers(scores: Scores, method: str) -> dict[str, CalibratedRule]:
 
 def has_votes(scores: Scores) -> bool:
     return bool((scores.vote >= 0).any() or (scores.status[scores.present] != "").all())
+
+
+def _has_rivals(scores: Scores) -> bool:
+    return scores.task == "solutions" and bool(scores.present[:, 1:].any())
 
 
 def _check_varied(label: np.ndarray) -> None:

@@ -18,16 +18,19 @@ class Accuracy(NamedTuple):
     guess: float  # of the best constant answer; among solutions, of a random one
     left_out: int  # items that the probe was calibrated on
     in_sample: bool  # whether there were no others, so that those were counted
+    unlabelled: int  # items that could not be counted
 
     def __repr__(self) -> str:
         text = (
-            f"{self.accuracy:.1%} right on {self.n:,} items (95% interval {self.ci_low:.1%} to "
-            f"{self.ci_high:.1%}); guessing gets {self.guess:.1%}."
+            f"{self.accuracy:.1%} right on {self.n:,} item{'s' * (self.n != 1)} (95% interval "
+            f"{self.ci_low:.1%} to {self.ci_high:.1%}); guessing gets {self.guess:.1%}."
         )
         if self.in_sample:
             text += " The probe was calibrated on them all, so this says nothing of new items."
         if self.left_out:
             text += f" Left out: {self.left_out:,} that it was calibrated on."
+        if self.unlabelled:
+            text += f" Not counted: {self.unlabelled:,} with no label."
         return text
 
 
@@ -53,4 +56,5 @@ def accuracy_of(
         guess=float(guess(label[rows], by_place).mean()),
         left_out=int((labelled & ~rows).sum()),
         in_sample=not new.any(),
+        unlabelled=int((~labelled).sum()),
     )

@@ -101,6 +101,8 @@ def _against_the_vote(outcomes: pd.DataFrame) -> Iterator[Row]:
             rivals, group = [votes[size].to_numpy()], pd.factorize(rows.group)[0]
             gain = paired_gain(rows.right.to_numpy(), rivals, group)
             row |= {"gain": gain.value, "gain_low": gain.low, "gain_high": gain.high}
+            if size == 1:  # there is nothing to pick, so no method can differ
+                row |= {"gain_low": 0.0, "gain_high": 0.0}
             row["vote_needs"] = _size_for(row["value"], curve)
         yield row
 

@@ -30,7 +30,9 @@ class Term(NamedTuple):
             block = values[start : start + BLOCK]
             chosen = block.reshape(len(block), -1, block.shape[-1])[:, self.features]
             if self.squeeze:
-                chosen = np.arctan((chosen - self.squeeze[0]) / self.squeeze[1])
+                # Far from the centre or very near zero, rounding would tie values that differ.
+                ranks = (chosen[..., None] > chosen[..., None, :]).sum(axis=-1)
+                chosen = np.arctan((chosen - self.squeeze[0]) / self.squeeze[1]) + TIE_BREAK * ranks
             sums[start : start + BLOCK] = self.weights.astype(np.float32) @ chosen
         return sums
 
@@ -76,6 +78,11 @@ class Rule:
     def only_feature(self) -> int:
         (term,) = self.terms.values()
         return int(term.features.item())
+
+    @property
+    def ranks_answers(self) -> bool:
+        """Whether solutions with one answer stand or fall together."""
+        return self.pooled or self.sharpness is not None or VOTES in self.terms
 
     def __call__(self, scores: Scores) -> np.ndarray:
         """Items × candidates. The highest is the rule's pick."""

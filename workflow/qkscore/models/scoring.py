@@ -116,7 +116,7 @@ class Scorer:
         for one in sets:
             refuse_shown(one.items, one.prompt.examples)
         tokens = sum(distinct_tokens(self.model, one) for one in sets)
-        sets = [_voted(one) if one.signals else one for one in sets]
+        sets = [_voted(one) for one in sets]
         recall_heads(self.model, self._store)
         found: dict[int, Scores] = {}
         for task in dict.fromkeys(one.prompt.task for one in sets):
