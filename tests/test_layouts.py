@@ -146,12 +146,12 @@ def test_a_folder_of_subjects_is_one_dataset(tmp_path, checkpoint):
     for subject in ("ants", "bees"):
         saved(tmp_path / "quiz", f"{subject}.csv", f"On {subject}?,4,3,6,1,C\n", "Or?,a,b,c,d,A\n")
     saved(tmp_path / "quiz", "README.md", "Not items.")
-    items = read_items(tmp_path / "quiz", "choice", keep=["file"])
-    assert [(item.id, item.column("file")) for item in items][1:3] == [
+    items = read_items(tmp_path / "quiz", "choice", keep=["source_file"])
+    assert [(item.id, item.column("source_file")) for item in items][1:3] == [
         ("ants/1", "ants"),
         ("bees/0", "bees"),
     ]
-    assert read_items(tmp_path / "q*/*.csv", "choice", keep=["file"]) == items
+    assert read_items(tmp_path / "q*/*.csv", "choice", keep=["source_file"]) == items
     with pytest.raises(QKScoreError, match="quiz: it would be left out"):
         read_items(tmp_path, "choice")
     files, out = sorted(tmp_path.glob("quiz/*.csv")), tmp_path / "out.npz"
@@ -185,7 +185,7 @@ def test_a_reference_solution_is_never_taken_for_the_models():
 
 
 def test_parallel_lists_keep_their_labels_and_rewards():
-    row = {"idx": 4, "question": "1 + 1?", "solution": "2", "answer": "2", "code": ["2", "", "3"]}
+    row = {"idx": 4, "question": "1 + 1?", "solution": "2", "answer": "2", "code": ["2", "1", "3"]}
     row |= {"score": [False, False, True], "pred_score": [2.5, 0, -1]}
     for columns in ({}, {"correct": "score"}):
         (item,) = grade([row], columns=columns)

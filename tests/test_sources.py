@@ -22,7 +22,7 @@ from qkscore.datasets import (
     mmlu_pro,
     own,
 )
-from qkscore.datasets.sources import ROWS, SOURCES, Source
+from qkscore.datasets.sources import ROWS, SOURCES, WHOLE, Source
 from qkscore.files import write_json, write_jsonl
 from qkscore.items.rows import read_rows
 
@@ -88,7 +88,9 @@ def test_a_hub_dataset_is_read_at_the_commit_that_its_branch_names(tmp_path, mon
     write_jsonl(tmp_path / "repo/test.jsonl", [{"q": "x", "n": 1}])
     hub = {"id": str(tmp_path / "repo"), "split": "test", "revision": "main"}
     download.fetch(Source("own", hub=hub), tmp_path / "out")
-    assert [row for _, row in read_rows(tmp_path / "out" / ROWS)] == [{"q": "x", "n": 1}]
+    assert [row for _, row in read_rows(tmp_path / "out" / WHOLE)] == [{"q": "x", "n": 1}]
+    download.fetch(Source("own", hub=hub | {"columns": ["n"]}), tmp_path / "out")
+    assert [row for _, row in read_rows(tmp_path / "out" / ROWS)] == [{"n": 1}]
     assert "at commit abc" in (tmp_path / "out/origin.json").read_text()
 
 

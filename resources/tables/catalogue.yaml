@@ -1,11 +1,10 @@
 # Every kind of result. Each has a module of its name in workflow/qkscore/tables and, unless it is
 # only a figure, a `caption` or a template here. `reads` names the inputs of workflow/rules/tables.smk
 # that it needs. It shows every dataset of its `tasks`; without them, study/catalogue.py chooses.
-# The report files it under its `topic`, and `like` is the part of a paper whose layout it has.
+# The report files it under its `topic`.
 
 logic_depth:
   topic: True or false
-  like: Logic, Table 6, Figures 3 and 6
   title: Accuracy by reasoning depth
   figure: >-
     Evaluation accuracy of the baseline, of each setup's best head, and of the five heads (layer,
@@ -13,65 +12,54 @@ logic_depth:
   reads: [provenance, heads]
 logic_distractors:
   topic: True or false
-  like: Logic, Table 7
   title: Accuracy with distractors
   reads: [provenance, heads]
 logic_transfer:
   topic: Transfer
-  like: Logic, Table 1
   title: Heads on other datasets
   reads: [provenance, heads, splits]
 logic_mixture:
   topic: Transfer
-  like: Logic, Table 8
   title: Heads chosen on a mixture of datasets
   reads: [provenance, heads, splits]
 logic_ablation:
   topic: Heads
-  like: Logic, Tables 2 and 9
   title: Switching heads off
   reads: [provenance, ablations]
 base_vs_instruct:
   topic: Heads
-  like: Logic, Figure 7
   title: Heads before and after instruction tuning
   figure_only: true
   figure: Each head's calibration accuracy in a base model and in its instruction-tuned form.
   reads: [provenance, heads]
 head_map:
   topic: Heads
-  like: Logic, Figures 8 and 9
   title: Where the heads are
   figure_only: true
   figure: >-
-    Each head's evaluation accuracy less chance, pooled over a family's setups. Blue heads track the
+    Each head's evaluation accuracy less chance, pooled over related sets. Blue heads track the
     label, and red ones its opposite.
   reads: [provenance, heads]
 dataset_sizes:
   topic: Data
-  like: Logic, Tables 3 and 4
   title: Dataset sizes
   caption: "Items in each set: all that the source gave, and those used to calibrate and to evaluate."
   reads: [splits]
 
 choice:
   topic: Multiple choice
-  like: Think, Tables 1 and 2
   title: Multiple choice
   reads: [provenance, results]
 verification:
   topic: Solutions
-  like: Think, Table 3
   title: Verifying solutions
   reads: [provenance, results]
 selection:
   topic: Solutions
-  like: Think, Table 4
   title: Selecting a solution
   reads: [provenance, results]
 selection_heads:
   topic: Heads
-  like: Think, Figure 2
   title: Selection by each head on two datasets
   figure_only: true
   figure: >-

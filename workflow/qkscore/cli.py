@@ -152,7 +152,7 @@ def predict(
     Where items have labels, the accuracy follows on the standard error.
     """
     from qkscore.items.parsing import read_items
-    from qkscore.probe import Probe, with_labels
+    from qkscore.probe import Probe, as_given, with_labels
     from qkscore.progress import notice
 
     loaded, mapping = Probe.load(probe, model), assignments(columns)
@@ -164,7 +164,7 @@ def predict(
     except QKScoreError as error:  # predicting needs no labels
         notice(f"Not graded: {error}")
     scores = loaded.score(read)
-    for item, prediction in zip(read, loaded.apply(scores), strict=True):
+    for item, prediction in zip(read, as_given(loaded.apply(scores), read), strict=True):
         ours = {name: value for name, value in prediction._asdict().items() if value is not None}
         print(json.dumps(ours | (further(item.further or {}, (), prediction._fields) or {})))
     if any(None not in item.labels for item in read):

@@ -18,7 +18,7 @@ from qkscore.analysis.metrics import MIN_GROUPS, choose
 from qkscore.analysis.rules import AGREEMENT, VOTES, is_reward, values_of
 from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import read_json, write_json
-from qkscore.items import Item
+from qkscore.items import Item, SolutionsItem
 from qkscore.items.parsing import ItemSource, read_items
 from qkscore.items.rewards import require_reward
 from qkscore.items.splits import premise_hash
@@ -40,7 +40,7 @@ class Prediction(NamedTuple):
     id: str
     prediction: bool | str | int  # true or false, a letter, or a solution's index
     confidence: float  # how likely the prediction is right; of a solution, that it is correct
-    margin: float  # its score less the runner-up's; of a single solution, less the threshold
+    margin: float  # its score less the runner-up's; where there is none, less the threshold
     correct: bool | None = None  # the verdict on the chosen solution
 
 
@@ -121,7 +121,8 @@ class Probe:
 
     def predict(self, items: ItemSource, **reading: Any) -> list[Prediction]:
         """Run the model as far as the probe reads it. `reading` goes to `read_items`."""
-        return self.apply(self.score(read_items(items, self.meta["task"], **reading)))
+        read = read_items(items, self.meta["task"], **reading)
+        return as_given(self.apply(self.score(read)), read)
 
     def evaluate(self, labelled: ItemSource | Scores, **reading: Any) -> Accuracy:
         """Its accuracy, with an interval, on those of the items that have a label."""
@@ -156,8 +157,10 @@ class Probe:
         ranked = selector.rule(scores)
         choice = choose(ranked)
         confidence = np.exp(log_probabilities(ranked * selector.scale))[rows, choice]
-        others = np.where(np.arange(ranked.shape[1]) == choice[:, None], np.nan, ranked)
-        margin = ranked[rows, choice] - np.fmax.reduce(others, axis=1)
+        chosen = np.arange(ranked.shape[1]) == choice[:, None]
+        if selector.rule.ranks_answers:
+            chosen |= (scores.vote == scores.vote[rows, choice, None]) & (scores.vote >= 0)
+        margin = ranked[rows, choice] - np.fmax.reduce(np.where(chosen, np.nan, ranked), axis=1)
         verdicts: list[bool | None] = [None] * len(scores)
         if "verifier" in self.rules:
             lead, confidence = self._verdicts(scores, choice)
@@ -242,6 +245,16 @@ class Probe:
         return {storing: Scorer(model, storing=storing) for storing in (False, True)}
 
 
+def as_given(predictions: Sequence[Prediction], items: Sequence[Item]) -> list[Prediction]:
+    """A solution's index counts the failed requests that reading left out."""
+    return [
+        one._replace(prediction=item.given_index(int(one.prediction)))
+        if isinstance(item, SolutionsItem)
+        else one
+        for one, item in zip(predictions, items, strict=True)
+    ]
+
+
 def with_labels(items: list[Any]) -> list[Any]:
     """Grade the solutions that have an answer to be graded against, and no label yet."""
     open_ones = [n for n, x in enumerate(items) if x.answer is not None and None in x.labels]
@@ -251,7 +264,9 @@ def with_labels(items: list[Any]) -> list[Any]:
     from qkscore.grading.grade import grade
 
     graded = dict(zip(open_ones, grade([items[n] for n in open_ones]), strict=True))
-    return [graded.get(n, item) for n, item in enumerate(items)]
+    return [
+        replace(x, solutions=graded[n].solutions) if n in graded else x for n, x in enumerate(items)
+    ]
 
 
 def _answers(scores: Scores) -> list[bool | str | int]:

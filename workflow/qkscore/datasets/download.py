@@ -11,7 +11,7 @@ from typing import Any
 
 import pooch
 
-from qkscore.datasets.sources import ORIGIN, ROWS, Source
+from qkscore.datasets.sources import ORIGIN, ROWS, WHOLE, Source
 from qkscore.errors import QKScoreError, first_line
 from qkscore.files import write_json, write_jsonl
 from qkscore.items.rows import read_rows
@@ -26,9 +26,11 @@ def fetch(source: Source, out: Path, data_dir: Path | None = None) -> None:
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as scratch:
         staged = Path(scratch) / "files"
         write_json(staged / ORIGIN, {"note": ""})
-        if source.hub:
-            rows = _local_rows(source, local) if local else _hub_rows(source.hub, staged)
-            write_jsonl(staged / ROWS, (_plain(row, source.hub.get("columns")) for row in rows))
+        if columns := source.hub.get("columns"):
+            rows = _local_rows(source, local) if local else _from_hub(source.hub, staged)
+            write_jsonl(staged / ROWS, (_listed(row, columns) for row in rows))
+        elif source.hub:
+            _from_hub(source.hub, staged).to_parquet(staged / WHOLE)
         elif local:
             for name, checksum in source.files.items():
                 (staged / name).parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +78,7 @@ def _local_rows(source: Source, data_dir: Path) -> Iterable[Any]:
     raise QKScoreError(f"{folder}: no {split}.parquet or {split}.jsonl under data_dir")
 
 
-def _hub_rows(hub: Mapping[str, Any], folder: Path) -> Iterable[Any]:
+def _from_hub(hub: Mapping[str, Any], folder: Path) -> Any:
     import datasets
     import huggingface_hub
 
@@ -94,12 +96,10 @@ def _hub_rows(hub: Mapping[str, Any], folder: Path) -> Iterable[Any]:
     write_json(folder / ORIGIN, {"note": f"{hub['id']} was read at commit {commit}."})
     media = (datasets.Image, datasets.Audio, datasets.Video)
     unread = [name for name, kind in rows.features.items() if isinstance(kind, media)]
-    return iter(rows.remove_columns(unread))
+    return rows.remove_columns(unread)
 
 
-def _plain(row: Mapping[str, Any], columns: Any) -> Mapping[str, Any]:
-    if not columns:
-        return dict(json.loads(json.dumps(row, default=str)))
+def _listed(row: Mapping[str, Any], columns: Any) -> Mapping[str, Any]:
     if missing := [name for name in columns if name not in row]:
         raise QKScoreError(f"the column {missing[0]!r} is missing")
     # Of a picture, it only matters that there is one.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from qkscore.datasets import Parts, Recipe
-from qkscore.datasets.sources import ROWS
+from qkscore.datasets.sources import WHOLE
 from qkscore.errors import QKScoreError
 from qkscore.items import SolutionsItem
 from qkscore.items.parsing import read_items
@@ -13,7 +13,7 @@ from qkscore.items.splits import first_of_each, shuffle_groups
 
 def load(recipe: Recipe) -> Parts:
     options = recipe.options
-    path = options["path"] if recipe.source == "file" else recipe.folder / ROWS
+    path = options["path"] if recipe.source == "file" else recipe.folder / WHOLE
     items = read_items(
         path,
         recipe.task,

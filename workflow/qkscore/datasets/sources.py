@@ -6,7 +6,8 @@ from pathlib import Path
 
 from qkscore.files import RESOURCES, read_yaml
 
-ROWS = "rows.jsonl"  # what a Hub dataset is saved as
+ROWS = "rows.jsonl"  # the columns that a source lists of its Hub dataset
+WHOLE = "rows.parquet"  # a user's Hub dataset, with its types and the names of its classes
 ORIGIN = "origin.json"  # in every download: a note on where it came from, such as a commit
 FAMILIES = {
     "modus_ponens": "Modus ponens",

@@ -104,7 +104,7 @@ class ChoiceItem(Item):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Solution:
-    text: str
+    text: str  # empty only while it is read, if its request failed
     correct: bool | None = None
     status: Status | None = None
     final: str | None = None  # the answer that the text ends on
@@ -127,7 +127,14 @@ class SolutionsItem(Item):
     problem: str
     answer: str | None = None
     solutions: tuple[Solution, ...] = ()
-    failed: int = field(default=0, compare=False)  # requests, while its rows are being read
+    # The places, among the solutions as they were given, of requests that were left out.
+    failed: tuple[int, ...] = field(default=(), compare=False)
+
+    def given_index(self, index: int) -> int:
+        """A solution's place among those that were given."""
+        for place in self.failed:
+            index += place <= index
+        return index
 
     @property
     def premise(self) -> str:

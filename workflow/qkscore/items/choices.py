@@ -12,6 +12,7 @@ from qkscore.items import LETTERS, ChoiceItem
 from qkscore.items.mapping import Row
 from qkscore.items.values import (
     AnswerFormat,
+    ClassName,
     is_letter,
     option_letter,
     required,
@@ -32,7 +33,9 @@ def choice_item(row: Row, form: AnswerFormat | None, seed: int, **common: Any) -
     else:
         given, labels = _listed(row)
         options = _filled(given)
-        if answer is not None and form in ("index0", "index1"):
+        if isinstance(row.get("answer"), ClassName) and form in ("index0", "index1"):
+            answer = _Letter(_by_class(row["answer"], options, form))
+        elif answer is not None and form in ("index0", "index1"):
             answer = _Letter(option_letter(answer, options, form))
         elif answer is not None and labels is not None and form != "text":
             answer = _by_label(answer, labels[: len(options)], options)
@@ -123,6 +126,19 @@ def _by_label(answer: str, labels: Sequence[Any], options: Sequence[str]) -> str
     if answer.casefold() not in (option.casefold() for option in options):
         raise QKScoreError(f"the answer {answer!r} is none of the labels {', '.join(names)}")
     return _Letter(option_letter(answer, options, "text"))
+
+
+def _by_class(answer: ClassName, options: Sequence[str], form: AnswerFormat) -> str:
+    """Its stored number counts from zero, and is the index only if its name does not say more."""
+    names = list(answer.names)
+    if all(map(is_letter, names)):
+        return option_letter(answer, options, "letter")
+    if all(map(str.isdecimal, names)):
+        from_one = names == [str(number + 1) for number in range(len(names))]
+        return option_letter(answer, options, "index1" if from_one else form)
+    if answer in options or form == "index1":
+        return option_letter(answer, options, "text")
+    return option_letter(str(answer.number), options, form)
 
 
 def _right_and_wrong(row: Row, seed: int, question: str) -> tuple[list[str], str]:

@@ -52,7 +52,7 @@ class Layout:
 
     def format_of(self, answer: Any) -> AnswerFormat | None:
         """An index is a number. Text such as "2" may as well be an option."""
-        return self.answer_format if type(answer) is int else None
+        return self.answer_format if type(answer) is int or isinstance(answer, float) else None
 
 
 @cache

@@ -3,7 +3,9 @@
 A request that failed has no reply, and is left out. Reading says how many there were.
 """
 
+from ast import literal_eval
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -53,8 +55,9 @@ def harness_samples(rows: Rows) -> Rows:
                 raise QKScoreError(f"{place}: its task generates no text, so it has no solutions")
         if (key := (row["doc_id"], prompt)) not in seen:
             seen.add(key)
-            ours = {"id": row["doc_id"], "problem": prompt, "answer": row["target"]}
-            replies = [reply for request in row["resps"] for reply in request]
+            ours = {"id": row["doc_id"], "problem": prompt, "answer": _harness_target(row)}
+            texts = (text for request in row["resps"] for text in request)
+            replies = [{"text": text, "finish_reason": "stop"} for text in texts]
             yield place, ours | {"solutions": replies, "doc": row["doc"]}
 
 
@@ -64,13 +67,12 @@ def inspect_samples(rows: Rows) -> Rows:
         if log["status"] != "success":
             notice(f"{place}: the run ended as {log['status']!r}, so samples may be missing.")
         for sample in sorted(log.get("samples") or (), key=_in_order):
-            targets = [given] if isinstance(given := sample["target"], str) else given
             yield (
                 f"{place}, sample {sample['id']}, epoch {sample['epoch']}",
                 {
                     "id": sample["id"],
                     "problem": _asked(sample),
-                    "answer": targets[0] if len(targets) == 1 else None,
+                    "answer": _sole(sample["target"]),
                     "solutions": list(_replies(sample)) or [FAILED],
                     "metadata": sample.get("metadata"),
                 },
@@ -82,7 +84,31 @@ def _completion(choice: Row, place: str) -> Row:
         return FAILED
     with located(place):
         text, truncated = reply_of(choice, "message" in choice, reason in CUT_OFF)
+    if not (text or truncated) and choice.get("message", choice).get("content", "") is None:
+        return FAILED
     return {"text": text, "finish_reason": "length" if truncated else "stop"}
+
+
+def _harness_target(row: Row) -> Any:
+    """The harness writes a list of accepted answers as text. The document tells which it was."""
+    target = row["target"]
+    if isinstance(target, str) and not any(target in text for text in _texts(row["doc"])):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            target = literal_eval(target) if target.startswith("[") else target
+    return _sole(target) if isinstance(target, list) else row["target"]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for inner in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(inner)
+
+
+def _sole(target: Any) -> Any:
+    """Of several accepted answers, none can stand as the reference."""
+    return target if not isinstance(target, list) else target[0] if len(target) == 1 else None
 
 
 def _in_order(sample: Row) -> tuple[int, str]:
@@ -108,14 +134,19 @@ def _replies(sample: Row) -> Iterator[Row]:
     """A sample's one score is that of its first reply."""
     scores = [str(score["value"]) for score in (sample.get("scores") or {}).values()]
     verdict = VERDICTS.get(scores[0]) if len(scores) == 1 else None
+    failed = sample.get("error") or sample["output"].get("error")
     for number, choice in enumerate(() if sample.get("error") else sample["output"]["choices"]):
         cut_off = choice.get("stop_reason") in CUT_OFF or bool(sample.get("limit"))
+        if failed and not cut_off:
+            yield FAILED
+            continue
+        finished = "stop" if choice.get("stop_reason") in FINISHED else None
         text, thought = (
             _part(choice["message"]["content"], k, sample) for k in ("text", "reasoning")
         )
         yield {
             "text": with_thought(text, thought, cut_off),
-            "finish_reason": "length" if cut_off else "stop",
+            "finish_reason": "length" if cut_off else finished,
             "correct": None if number else verdict,
         }
 

@@ -8,9 +8,12 @@ import jmespath
 from jmespath import exceptions, functions, visitor
 
 from qkscore.errors import QKScoreError, first_line, unknown
-from qkscore.items.values import column_name
+from qkscore.items.values import ClassName, Typed, column_name, truth
 
 Row = Mapping[str, Any]
+
+_KINDS: dict[type, str] = {bool: "truth", int: "number", float: "number", Typed: "number"}
+_KINDS |= {str: "text", ClassName: "text"}
 
 
 class _Functions(functions.Functions):
@@ -20,11 +23,15 @@ class _Functions(functions.Functions):
 
 
 class _Reader(visitor.TreeInterpreter):
-    """JMESPath that ignores the case of names, notes a missing one, and keeps lists aligned."""
+    """JMESPath that ignores the case of names, notes a missing one, and keeps lists aligned.
+
+    Where plain JMESPath would silently give something that was not meant, it refuses.
+    """
 
     def __init__(self) -> None:
         super().__init__(jmespath.Options(custom_functions=_Functions()))
         self.missing: QKScoreError | None = None
+        self._testing = 0  # how many conditions the node at hand is inside
 
     def visit_field(self, node: Any, value: Any) -> Any:
         fields = folded(value) if isinstance(value, Mapping) else {}
@@ -37,6 +44,53 @@ class _Reader(visitor.TreeInterpreter):
         source, each = node["children"]
         entries = self.visit(source, value)
         return [self.visit(each, one) for one in entries] if isinstance(entries, list) else None
+
+    def visit_filter_projection(self, node: Any, value: Any) -> Any:
+        source, each, condition = node["children"]
+        if not isinstance(entries := self.visit(source, value), list):
+            return None
+        self._testing += 1
+        kept = [one for one in entries if self._holds(condition, one)]
+        self._testing -= 1
+        return [self.visit(each, one) for one in kept]
+
+    def visit_literal(self, node: Any, value: Any) -> Any:
+        constant = node["value"]
+        names = folded(value) if isinstance(value, Mapping) and not self._testing else {}
+        for one in constant if isinstance(constant, list) else [constant]:
+            if column_name(one) in names.keys() - {""}:
+                raise QKScoreError(
+                    f"in a mapping, {one!r} is that text itself and not the column; put a "
+                    f'column\'s name in double quotes, as in "{one}"'
+                )
+        return constant
+
+    def visit_comparator(self, node: Any, value: Any) -> Any:
+        self._testing += 1
+        sides = [self.visit(child, value) for child in node["children"]]
+        kinds = {_KINDS.get(type(side)) for side in sides if side is not None}
+        if len(kinds) > 1:
+            raise QKScoreError(
+                f"the mapping compares {sides[0]!r} with {sides[1]!r}, of another type"
+            )
+        found = super().visit_comparator(node, value)
+        self._testing -= 1
+        return found
+
+    def _holds(self, node: Any, value: Any) -> bool:
+        """To JMESPath, 0 and "false" are true."""
+        parts = (self._holds(child, value) for child in node["children"])
+        match node["type"]:
+            case "not_expression":
+                return not next(parts)
+            case "and_expression":
+                return all(parts)
+            case "or_expression":
+                return any(parts)
+        found = self.visit(node, value)
+        if isinstance(found, list | dict):
+            return bool(found)
+        return bool(truth(found, "the filter's condition"))
 
 
 def folded(row: Row) -> dict[str, Any]:

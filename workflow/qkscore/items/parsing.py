@@ -6,14 +6,15 @@ from itertools import chain
 from typing import Any, get_args
 
 from qkscore.errors import QKScoreError, check_names, located, unknown
-from qkscore.items import SPLITS, Item, LogicItem, logs
+from qkscore.items import SPLITS, Item, LogicItem, SolutionsItem, logs
 from qkscore.items.choices import choice_item, letter_columns, settled
+from qkscore.items.endings import without_failures
 from qkscore.items.layouts import Layout, after_mapping, lacking, layout_of, unknown_layout
 from qkscore.items.mapping import Row, columns_in, folded, looked_up, whole_columns
 from qkscore.items.rewards import check_rewards, is_reward_column
-from qkscore.items.rows import NoHeader
-from qkscore.items.solutions import gathered, joined, solutions_item, without_failures
+from qkscore.items.solutions import check_counts, gathered, joined, solutions_item
 from qkscore.items.sources import ItemSource, Table, tables_in
+from qkscore.items.spreadsheets import NoHeader, SheetRow
 from qkscore.items.values import (
     AnswerFormat,
     column_name,
@@ -27,7 +28,7 @@ from qkscore.items.values import (
 from qkscore.progress import notice
 from qkscore.tasks import TASKS, checked_columns
 
-FILE = "file"  # the column that tells several files apart
+FILE = "source_file"  # the column that tells several files apart
 WRITTEN = {"choice": ("status", "reasoning", "written")}  # fields that only our own steps fill
 
 
@@ -47,7 +48,7 @@ def read_items(
     """
     check_names("task", [task], TASKS)
     check_names("answer format", filter(None, [answer_format]), get_args(AnswerFormat))
-    tables = tables_in(source, class_names=answer_format not in ("index0", "index1"))
+    tables = tables_in(source)
     reader = _Reader(task, checked_columns(task, columns or {}), answer_format, keep, seed)
     parts = [reader.read(table, several=len(tables) > 1) for table in tables]
     if task == "solutions":
@@ -83,8 +84,9 @@ class _Reader:
             rows = table.rows(self._is_header)
             place, first = next(rows, (table.label, None))
         except NoHeader as error:
-            with located(f"{table.label}: no header row"):
-                raise self._unknown(error.cells) from None
+            with located(table.label):
+                problem = self._unknown(error.cells)
+                raise QKScoreError(f"no header row: {problem}") from None
         if first is None and place == table.label:
             raise QKScoreError(f"{table.label}: no items")
         rows = chain([(place, first)], rows)
@@ -109,7 +111,7 @@ class _Reader:
             with located(place):
                 if not layout.fits(_as_row(row)):
                     raise QKScoreError(f"not laid out as {layout.name} is, like the rows above")
-                fields, common = self._fields(named | {**_as_row(row)}, given, not replies_only)
+                fields, common = self._fields(_as_row(row), named, given, not replies_only)
                 common["origin"] = place
                 if self.task == "solutions":
                     items.append(solutions_item(fields, presumed_in, replies_only, **common))
@@ -125,7 +127,7 @@ class _Reader:
     def _ready(self, place: str, item: Any) -> Item:
         if not isinstance(item, Item) or item.task != self.task:
             raise QKScoreError(f"{place}: not a {self.task} item, as the first is")
-        return item
+        return replace(item, failed=()) if isinstance(item, SolutionsItem) else item
 
     def _is_header(self, row: Row) -> bool:
         names = folded(row).keys() - {""}
@@ -155,9 +157,10 @@ class _Reader:
         return unknown_layout(self.task, names, self.columns)
 
     def _fields(
-        self, source: Row, columns: Mapping[str, str], keeping: bool
+        self, own: Row, named: Row, columns: Mapping[str, str], keeping: bool
     ) -> tuple[Row, dict[str, Any]]:
         """The row by our names, and the fields that every task's items have."""
+        source = {**named, **own}
         theirs = folded(source)
         row = theirs | {ours: looked_up(path, theirs) for ours, path in columns.items()}
         if "solution" in columns and "solutions" not in columns:
@@ -168,6 +171,9 @@ class _Reader:
         read = {*(ours - unread), *letters, *chain(*map(whole_columns, columns.values()))}
         read -= set() if status(row) else {"status"}
         read |= {name for name in theirs if self.task == "solutions" and is_reward_column(name)}
+        if isinstance(own, SheetRow):
+            listed = columns.get("options") or columns.get("wrong_options") or ""
+            own.check_aligned(read, {*letters, *whole_columns(listed)[1:]})
         common: dict[str, Any] = {name: text(row.get(name), name) for name in ("group", "split")}
         common |= {
             "id": text(row.get("id"), "id") or "",
@@ -207,6 +213,7 @@ def _problems(parts: list[_Part]) -> list[Any]:
         items = joined(items, [item for part in parts if part.replies_only for item in part.items])
     by_id = len(parts) == 1 and not parts[0].by_sample
     items = without_failures(gathered(items, by_id))
+    check_counts(items)
     check_rewards(items)
     return items
 

@@ -1,35 +1,23 @@
 """From a JSON Lines, JSON, CSV, TSV, Parquet or Inspect file to numbered rows."""
 
-import csv
 import glob
-import io
 import json
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from qkscore.errors import QKScoreError, first_line
 from qkscore.files import read_text
-from qkscore.items.values import Typed, column_name
+from qkscore.items.spreadsheets import HeaderTest, sheet_rows
+from qkscore.items.values import Typed
 
 MAX_FILE_BYTES = 1 << 30
-HEADER_SEARCH_ROWS = 20
 
 Rows = Iterator[tuple[str, Any]]  # where each row is, and the row
-HeaderTest = Callable[[dict[str, str]], bool]  # whether a spreadsheet's row has the right names
 ENDINGS = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".eval")
-DELIMITERS = ",;\t|"
-
-
-class NoHeader(QKScoreError):
-    """With the cells of the row that looks most like one."""
-
-    def __init__(self, cells: list[str]) -> None:
-        super().__init__("no header row")
-        self.cells = cells
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
@@ -78,7 +66,7 @@ def read_rows(path: Path, is_header: HeaderTest = bool) -> Rows:
         case ".jsonl" | ".ndjson" | ".json":
             return _json(path)
         case ".csv" | ".tsv":
-            return _spreadsheet(path, is_header)
+            return sheet_rows(path, is_header)
         case ".parquet":
             return _parquet(path)
         case ".eval":
@@ -118,11 +106,12 @@ def _parquet(path: Path) -> Rows:
     import pyarrow
     from pyarrow import parquet
 
+    from qkscore.items.columnar import arrow_rows
+
     try:
-        rows = (
-            row for batch in parquet.ParquetFile(path).iter_batches() for row in batch.to_pylist()
-        )
-        for number, row in enumerate(rows, 1):
+        file = parquet.ParquetFile(path)
+        rows = (row for batch in file.iter_batches() for row in batch.to_pylist())
+        for number, row in enumerate(arrow_rows(rows, file.schema_arrow), 1):
             yield f"{path}, row {number}", row
     except (pyarrow.ArrowException, OSError) as error:
         raise QKScoreError(f"{path}: not a Parquet file: {first_line(error)}") from None
@@ -143,58 +132,3 @@ def _inspect_archive(path: Path) -> Rows:
     except (zipfile.BadZipFile, KeyError, ValueError) as error:
         raise QKScoreError(f"{path}: not a finished Inspect log: {first_line(error)}") from None
     yield str(path), header | {"samples": samples}
-
-
-def _spreadsheet(path: Path, is_header: HeaderTest) -> Rows:
-    text = read_text(path)
-    if not text.strip():
-        return
-    csv.field_size_limit(MAX_FILE_BYTES)
-    delimiter, skipped, numbered = _find_header(text, is_header)
-    lines = io.StringIO(text, newline="")
-    for _ in range(skipped):
-        next(lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = skipped + 1
-    try:
-        titles = numbered or [cell.strip() for cell in next(reader)]
-        header = list(map(column_name, titles))
-        if twice := [name for name, count in Counter(header).items() if name and count > 1]:
-            raise csv.Error(f"two columns are named {twice[0]!r}")
-        while header and not header[-1]:
-            header.pop()
-        line = skipped + reader.line_num + 1
-        for cells in reader:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise csv.Error(f"more cells than columns; quote text that contains {delimiter!r}")
-            filled = any(cell.strip() for cell in cells)
-            if filled and [column_name(cell) for cell in cells[: len(header)]] != header:
-                yield f"{path}, line {line}", dict(zip(titles[: len(header)], cells, strict=False))
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise QKScoreError(f"{path}, line {line}: {error}") from None
-
-
-def _find_header(text: str, is_header: HeaderTest) -> tuple[str, int, list[str]]:
-    """The delimiter, the number of title lines above the header, and names if there is none."""
-    lines = zip(range(HEADER_SEARCH_ROWS), io.StringIO(text, newline=""), strict=False)
-    rows = [(mark, number, _cells([line], mark)) for number, line in lines for mark in DELIMITERS]
-    named = [(mark, number, dict.fromkeys(cells, "")) for mark, number, cells in rows]
-    bare = [(mark, None, _numbered(text, mark)) for mark in DELIMITERS]
-    # A first row is more likely a header than an item, and an item than a title.
-    for delimiter, number, row in [*named[: len(DELIMITERS)], *bare, *named[len(DELIMITERS) :]]:
-        if is_header(row):
-            return delimiter, number or 0, list(row) if number is None else []
-    raise NoHeader(max((cells for *_, cells in rows[: 3 * len(DELIMITERS)]), key=len))
-
-
-def _numbered(text: str, delimiter: str) -> dict[str, str]:
-    """The first row, by the names that columns have where there is no header."""
-    cells = _cells(io.StringIO(text.lstrip(), newline=""), delimiter)
-    while cells and not cells[-1].strip():
-        cells.pop()
-    return {f"column{number}": cell for number, cell in enumerate(cells, 1)}
-
-
-def _cells(lines: Iterable[str], delimiter: str) -> list[str]:
-    return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [])

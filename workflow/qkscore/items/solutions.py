@@ -4,44 +4,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from qkscore.completions import CUT_OFF, FINISHED
-from qkscore.errors import QKScoreError, located, unknown
-from qkscore.items import EMPTY, Solution, SolutionsItem
+from qkscore.errors import QKScoreError, located
+from qkscore.items import EMPTY, Solution, SolutionsItem, endings
 from qkscore.items.mapping import Row, folded
 from qkscore.items.rewards import given_rewards, is_reward_column, rewards_of, shared_out
 from qkscore.items.values import further, is_blank, required, sequence, status, text, truth
-from qkscore.progress import notice
 
 MAX_SOLUTIONS = 256
-FAILURES = {"error", "abort"}
 OWN_FIELDS = {"text", "correct", "status", "final", "vote", "labelled", "finish_reason"}
 OWN_FIELDS |= {"reward", "rewards"}
 
 
 def solutions_item(row: Row, presumed_in: str, joined: bool, **common: Any) -> SolutionsItem:
     """`presumed_in` is empty if `solution` was mapped. If `joined`, `problem` comes later."""
-    problem = "" if joined else required(row, "problem")
-    entries: list[Row] = []
+    problem, solutions = "" if joined else required(row, "problem"), []
     if not is_blank(row.get("solutions")):
-        entries = _aligned(row, sequence(row["solutions"], "solutions"))
+        for number, entry in enumerate(_aligned(row, sequence(row["solutions"], "solutions"))):
+            with located(f"solution {number}"):
+                solutions.append(_solution(entry, _beside(row, number), ""))
     elif "solution" in row:
-        beside = {name: row.get(name) for name in ("correct", "finish_reason")}
-        lone = beside | {"text": row["solution"], "rewards": given_rewards(row)}
-        if text(row["solution"], "solution") or text(row.get("finish_reason"), "finish_reason"):
-            entries = [lone]
-        elif not presumed_in:
-            entries = [{"finish_reason": "error"}]
-    solutions, source = [], presumed_in if is_blank(row.get("solutions")) else ""
-    for number, entry in enumerate(entries):
-        with located(f"solution {number}"):
-            solutions.append(_solution(entry, source))
-    return SolutionsItem(
-        problem=problem,
-        answer=text(row.get("answer"), "answer"),
-        solutions=tuple(filter(None, solutions)),
-        failed=solutions.count(None),
-        **common,
-    )
+        own = {"text": row["solution"], "correct": row.get("correct")}
+        solutions = [_solution(own | {"rewards": given_rewards(row)}, row, presumed_in)]
+    answer = text(row.get("answer"), "answer")
+    return SolutionsItem(problem=problem, answer=answer, solutions=tuple(solutions), **common)
 
 
 def gathered(items: Sequence[SolutionsItem], by_id: bool = False) -> list[SolutionsItem]:
@@ -68,30 +53,18 @@ def joined(
     return [_with_replies(problem, found[problem.id]) for problem in problems]
 
 
-def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
-    """Leave out problems whose requests all failed. Say how many failed, or were cut off."""
+def check_counts(items: Sequence[SolutionsItem]) -> None:
     for item in items:
         if len(item.solutions) > MAX_SOLUTIONS:
             raise QKScoreError(
                 f"{item.place}: {len(item.solutions)} solutions; the limit is {MAX_SOLUTIONS}"
             )
-    kept = [replace(item, failed=0) for item in items if item.solutions or not item.failed]
-    if failed := [item for item in items if item.failed]:
-        notice(
-            f"Left out {sum(item.failed for item in failed)} request(s) with no reply, the first "
-            f"for {failed[0].place}, and with them {len(items) - len(kept)} problem(s)."
-        )
-    solutions = [solution for item in kept for solution in item.solutions]
-    if cut_off := sum(solution.status == "truncated" for solution in solutions):
-        notice(f"{cut_off} of {len(solutions)} replies were cut off, and most will have no answer.")
-    return kept
 
 
 def _with_replies(problem: SolutionsItem, replies: Sequence[SolutionsItem]) -> SolutionsItem:
     """After any that it has. A bare `solution` in a file of problems is no reply."""
     solutions = [s for one in (problem, *replies) for s in one.solutions if not s.presumed_in]
-    failed = sum(reply.failed for reply in replies) or int(not solutions)
-    return replace(problem, solutions=tuple(solutions), failed=failed)
+    return replace(problem, solutions=tuple(solutions or [Solution(text="")]))
 
 
 def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
@@ -112,23 +85,26 @@ def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
     return list(entries)
 
 
-def _solution(entry: Row, presumed_in: str) -> Solution | None:
-    """None for a request that failed."""
+def _beside(row: Row, number: int) -> Row:
+    """What other tools' lists beside the solutions say of how one of them ended."""
+    lists = {name: row[name] for name in endings.FIELDS if isinstance(row.get(name), list)}
+    return {name: values[number] for name, values in lists.items() if number < len(values)}
+
+
+def _solution(entry: Row, beside: Row, presumed_in: str) -> Solution:
     row = folded(entry)
-    reason = (text(row.get("finish_reason"), "finish_reason") or "").casefold()
-    if reason in FAILURES:
-        return None
-    if reason and reason not in FINISHED | CUT_OFF:
-        raise unknown("finish_reason", reason, sorted(FINISHED | CUT_OFF | FAILURES))
-    if not reason and not isinstance(row.get("text"), str):
+    told = {name: beside[name] for name in endings.FIELDS if name in beside} | row
+    if "text" not in row and all(is_blank(told.get(name)) for name in endings.FIELDS):
         required(row, "text")
+    if (ending := endings.ending({"text": None} | told)) == "failed":
+        return Solution(text="", presumed_in=presumed_in)
     vote = row.get("vote")
     vote = vote if type(vote) is int and 0 <= vote < MAX_SOLUTIONS else None
     foreign = {name for name, own in (("vote", vote), ("status", status(row))) if own is None}
     return Solution(
         text=text(row.get("text"), "text") or EMPTY,
         correct=truth(row.get("correct"), "correct"),
-        status="truncated" if reason in CUT_OFF else status(row),
+        status="truncated" if ending == "cut off" else status(row),
         final=text(row.get("final"), "final"),
         vote=vote,
         labelled=text(row.get("labelled"), "labelled"),
@@ -160,5 +136,4 @@ def _as_one(rows: Sequence[SolutionsItem]) -> SolutionsItem:
             )
             for s in row.solutions
         ]
-    failed = sum(row.failed for row in rows)
-    return replace(rows[0], solutions=tuple(solutions), further=shared or None, failed=failed)
+    return replace(rows[0], solutions=tuple(solutions), further=shared or None)

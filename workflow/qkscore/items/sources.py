@@ -1,13 +1,14 @@
 """What a user may give as items: files, folders, frames, Hub datasets or dicts."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from qkscore.errors import QKScoreError
-from qkscore.items.rows import HeaderTest, Rows, files_in, read_rows
+from qkscore.items.rows import Rows, files_in, read_rows
+from qkscore.items.spreadsheets import HeaderTest
 
 ItemSource = str | os.PathLike[str] | Iterable[Any]
 
@@ -20,16 +21,17 @@ class Table(NamedTuple):
     file: str | None = None  # its name among the source's files
 
 
-def tables_in(source: ItemSource, class_names: bool = True) -> list[Table]:
-    """With `class_names`, a Hub dataset's class labels are read by name and not by number."""
+def tables_in(source: ItemSource) -> list[Table]:
     if isinstance(source, Mapping):
         raise QKScoreError(f"give a list of items, or one of {', '.join(map(str, source))}")
     if not isinstance(source, Iterable | os.PathLike):
         raise QKScoreError(f"expected files, a frame or dicts, not a {type(source).__name__}")
     if hasattr(source, "iloc") and hasattr(source, "columns"):
-        return [_listed("the frame", "row", _records(source))]
+        from qkscore.items.columnar import frame_rows
+
+        return [_listed("the frame", "row", frame_rows(source))]
     if hasattr(source, "features") and hasattr(source, "with_format"):
-        return [_listed("the dataset", "row", _examples(source, class_names))]
+        return [_listed("the dataset", "row", _examples(source))]
     given = [source] if isinstance(source, str | os.PathLike) else list(source)
     if (
         not given
@@ -52,27 +54,8 @@ def _listed(label: str, unit: str, rows: Iterable[Any]) -> Table:
     return Table(label, lambda _: ((f"{unit} {n}", row) for n, row in enumerate(rows, 1)))
 
 
-def _records(frame: Any) -> Sequence[Mapping[str, Any]]:
-    if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index()
-    if frame.columns.has_duplicates:
-        raise QKScoreError(
-            f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}"
-        )
-    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-    return [_plain(row) for row in rows]
+def _examples(dataset: Any) -> Iterable[Mapping[str, Any]]:
+    from qkscore.items.columnar import arrow_rows
 
-
-def _examples(dataset: Any, class_names: bool) -> Iterator[Mapping[str, Any]]:
-    kinds = (dataset.features or {}).items() if class_names else ()
-    classes = {name: dict(enumerate(kind.names)) for name, kind in kinds if hasattr(kind, "names")}
-    for row in dataset.with_format(None):
-        yield row | {name: names.get(row[name]) for name, names in classes.items()}
-
-
-def _plain(value: Any) -> Any:
-    """Lists in place of the arrays that a frame holds when it comes from Arrow."""
-    if isinstance(value, Mapping):
-        return {name: _plain(entry) for name, entry in value.items()}
-    value = value.tolist() if hasattr(value, "tolist") else value
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
+    rows = dataset.with_format(None)
+    return arrow_rows(rows, dataset.features.arrow_schema) if dataset.features else rows

@@ -38,6 +38,18 @@ class Typed(float):
         return self.typed
 
 
+class ClassName(str):
+    """A class label's name, which its dataset stores as a number."""
+
+    names: Sequence[str]
+    number: int
+
+    def __new__(cls, names: Sequence[str], number: int) -> ClassName:
+        name = super().__new__(cls, names[number])
+        name.names, name.number = names, number
+        return name
+
+
 def column_name(header: object) -> str:
     return " ".join(str(header).split()).casefold()
 
@@ -105,6 +117,8 @@ def truth(value: Any, name: str) -> bool | None:
 
 
 def number(value: Any, name: str) -> float | None:
+    if isinstance(value, list | tuple):
+        raise QKScoreError(f"{name!r} is a list; map one number for it, such as its last or least")
     if (word := text(value, name)) is None:
         return None
     if not _NUMBER.fullmatch(word) or abs(float(word)) > LARGEST_NUMBER:

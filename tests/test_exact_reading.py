@@ -1,0 +1,157 @@
+"""Inputs that could pass for something else: each is read exactly, or refused."""
+
+import json
+
+import datasets
+import numpy as np
+import pandas as pd
+import pytest
+
+from qkscore import Probe, QKScoreError, extract, grade, read_items
+
+SUM = {"problem": "1 + 1?", "answer": "2"}
+
+
+def saved(folder, name, text):
+    (folder / name).write_text(text)
+    return folder / name
+
+
+@pytest.mark.parametrize(
+    ("row", "kept", "said"),
+    [
+        ({"solutions": ["2", ""]}, [None], "Left out 1"),
+        ({"solutions": [None, "2"], "finish_reason": ["stop", "stop"]}, [None], "Left out 1"),
+        ({"solutions": ["2", {"text": "", "error": {"code": 429}}]}, [None], "Left out 1"),
+        ({"solutions": ["2", {"error": "timeout"}]}, [None], "Left out 1"),
+        ({"solutions": ["2", ""], "finish_reason": ["stop", "stop"]}, [None] * 2, "without a word"),
+        ({"solutions": [{"text": "So", "stop_reason": "max_tokens"}]}, ["truncated"], "cut off"),
+        ({"solutions": ["So", "2"], "truncated": [True, False]}, ["truncated", None], "cut off"),
+        ({"solution": "So", "done_reason": "length"}, ["truncated"], "cut off"),
+        ({"solutions": [{"text": "2", "stop_reason": 128009, "error": False}]}, [None], ""),
+    ],
+)
+def test_a_reply_that_is_not_whole_is_never_a_wrong_answer_in_silence(row, kept, said, capsys):
+    (item,) = read_items([SUM | row], "solutions")
+    assert [solution.status for solution in item.solutions] == kept
+    notices = capsys.readouterr().err
+    assert said in notices if said else not notices
+
+
+def test_blank_rows_are_counted_and_an_error_beside_a_text_is_refused(capsys):
+    (item,) = read_items([SUM | {"id": 1, "solution": text} for text in ("", "2")], "solutions")
+    assert (len(item.solutions), "Left out 1" in capsys.readouterr().err) == (1, True)
+    with pytest.raises(QKScoreError, match="both a text and an 'error'"):
+        read_items([SUM | {"solution": "Rate limit 2", "error": "429"}], "solutions")
+
+
+def test_a_prediction_counts_the_requests_that_were_left_out(checkpoint):
+    rows = [{"problem": f"p{n}", "solutions": ["a", "b"], "correct": [1, 0]} for n in range(20)]
+    probe = Probe.calibrate(extract(checkpoint(), "solutions", rows))
+    (whole,) = probe.predict([SUM | {"solutions": ["a", "b"]}])
+    (found,) = probe.predict([SUM | {"solutions": [None, "a", "", "b"]}])
+    assert found.prediction == [1, 3][whole.prediction]
+
+
+@pytest.mark.parametrize(
+    ("target", "doc", "answer"),
+    [
+        ("['Paris', 'paris']", {"aliases": ["Paris", "paris"]}, None),
+        ("['Paris']", {"aliases": ["Paris"]}, "Paris"),
+        ("[1, 2]", {"solution": "So it is $[1, 2]$."}, "[1, 2]"),
+    ],
+)
+def test_the_harnesss_list_of_answers_is_not_one_answer(target, doc, answer):
+    row = {"doc_id": 0, "doc": doc, "target": target, "resps": [["x"]], "filtered_resps": ["x"]}
+    row["arguments"] = {"gen_args_0": {"arg_0": "Q", "arg_1": {}}}
+    assert read_items([row], "solutions")[0].answer == answer
+
+
+def test_a_mapping_never_takes_names_for_data_nor_zero_for_true():
+    row = {"question": "q", "Option 1": "oak", "Option 2": "iron"}
+    for options in ("['Option 1', 'Option 2']", "[`Option 1`, `Option 2`]"):
+        with pytest.raises(QKScoreError, match="'Option 1' is that text itself"):
+            read_items([row], "choice", columns={"options": options})
+    assert read_items([row], "choice", columns={"options": "['yes', 'no']"})[0].options[1] == "no"
+    columns = {"options": "o[*].text", "answer": "o[?ok].text | [0]"}
+    for marks in ([0, 1], ["false", "true"], [None, True]):
+        row["o"] = [{"text": "oak", "ok": marks[0]}, {"text": "iron", "ok": marks[1]}]
+        assert read_items([row], "choice", columns=columns)[0].answer == "B"
+    with pytest.raises(QKScoreError, match="compares True with 'true'"):
+        read_items([row], "choice", columns=columns | {"answer": "o[?ok == 'true'].text | [0]"})
+
+
+@pytest.mark.parametrize(
+    ("names", "form", "letter"),
+    [
+        (["1", "2", "3"], "index1", "B"),
+        (["1", "2", "3"], "index0", "B"),
+        (["0", "2"], "index0", "C"),
+        (["C", "A"], "index0", "A"),
+        (["iron", "tin"], None, "C"),
+        (["first", "second"], "index0", "B"),
+    ],
+)
+def test_class_labels_are_read_alike_from_a_dataset_and_its_file(names, form, letter, tmp_path):
+    row = {"question": "q", "options": ["oak", "iron", "tin"], "answer": 1}
+    rows = datasets.Dataset.from_list([row]).cast_column("answer", datasets.ClassLabel(names=names))
+    rows.to_parquet(tmp_path / "a.parquet")
+    for source in (rows, tmp_path / "a.parquet"):
+        assert read_items(source, "choice", answer_format=form)[0].answer == letter
+
+
+def test_a_float_column_adds_no_digits(tmp_path):
+    frame = pd.DataFrame(
+        {"question": ["q", "r"], "A": np.float32([0.1, 2]), "B": 5, "C": [6, None]}
+    )
+    frame.to_parquet(tmp_path / "a.parquet")
+    for source in (frame, tmp_path / "a.parquet", datasets.Dataset.from_pandas(frame)):
+        assert [i.options for i in read_items(source, "choice")] == [("0.1", "5", "6"), ("2", "5")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.csv", "question,answer,A,B,C\nq,B,x,y", ("x", "y")),
+        ("a.csv", "question,A,B,answer,note\nq,x,y,B", ("x", "y")),
+        ("a.csv", "question,A,B,C,answer\nq,x,y,B", "line 2: fewer cells"),
+        ("a.csv", "question,A,B,C,topic\nq,x,y,trees", "line 2: fewer cells"),
+        ("a.csv", "q,a,b,c,d,A\nr,a,b,c,B", "line 2: not laid out as MMLU"),
+        ("a.tsv", 'question\tA\tB\nq\t"x"\ty', "line 2: the quotation marks"),
+        ("a.tsv", 'question\tA\tB\nq, or r\t"x, z"\ty', "line 2: the quotation marks"),
+        ("a.tsv", 'question\tA\tB\nq\t"x, z"\t"""y"""', ("x, z", '"y"')),
+        ("a.tsv", '"question"\t"A"\t"B"\n"q"\t"x"\t1', ("x", "1")),
+    ],
+)
+def test_short_rows_and_quoted_cells(name, text, expected, tmp_path):
+    if isinstance(expected, tuple):
+        assert read_items(saved(tmp_path, name, text), "choice")[0].options == expected
+        return
+    with pytest.raises(QKScoreError, match=expected):
+        read_items(saved(tmp_path, name, text), "choice")
+
+
+def test_a_column_named_file_is_the_users_own(tmp_path):
+    for name in "ab":
+        row = {"question": name, "options": ["x", "y"], "file": "scan.pdf"}
+        saved(tmp_path, f"{name}.jsonl", json.dumps(row))
+    assert read_items(tmp_path, "choice")[1].further == {"source_file": "b", "file": "scan.pdf"}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["No idea", "Unknown", "N/A", "Let me think about", "Answer: not sure", r"\boxed{\text{N/A}}"],
+)
+def test_a_reply_that_declines_to_answer_has_no_vote(reply):
+    problem = "What is the unknown x, if x = 1 + 1?"
+    (item,) = grade([{"problem": problem, "answer": "2", "solutions": [reply, reply, "2"]}])
+    assert item.outcomes == [("unparsable", None)] * 2 + [("answered", 2)]
+
+
+def test_unknown_is_an_answer_where_the_problem_offers_it():
+    row = {"answer": "Unknown", "solutions": ["Unknown", "True", "unknown."]}
+    offered, open_ended = grade(
+        [row | {"problem": p} for p in ("True, false or unknown?", "Is it?")]
+    )
+    assert [solution.vote for solution in offered.solutions] == [0, 1, 0]
+    assert offered.labels == open_ended.labels == [True, False, True]
