@@ -27,6 +27,18 @@ def saved(folder, name, text):
         ({"solutions": ["2", ""], "finish_reason": ["stop", "stop"]}, [None] * 2, "without a word"),
         ({"solutions": [{"text": "So", "stop_reason": "max_tokens"}]}, ["truncated"], "cut off"),
         ({"solutions": ["So", "2"], "truncated": [True, False]}, ["truncated", None], "cut off"),
+        ({"solutions": ["So"], "stop_reason": "max_output_tokens"}, ["truncated"], "cut off"),
+        (
+            {"solutions": '["So", "2"]', "finish_reasons": '["length", "stop"]'},
+            ["truncated", None],
+            "cut off",
+        ),
+        ({"solution": "So", "status": "incomplete"}, ["truncated"], "cut off"),
+        (
+            {"solutions": ["", "2"], "error": ["429", "slip"], "finish_reason": [None, "stop"]},
+            [None],
+            "Left out 1",
+        ),
         ({"solution": "So", "done_reason": "length"}, ["truncated"], "cut off"),
         ({"solutions": [{"text": "2", "stop_reason": 128009, "error": False}]}, [None], ""),
     ],
@@ -36,13 +48,56 @@ def test_a_reply_that_is_not_whole_is_never_a_wrong_answer_in_silence(row, kept,
     assert [solution.status for solution in item.solutions] == kept
     notices = capsys.readouterr().err
     assert said in notices if said else not notices
+    assert read_items([item.record()], "solutions") == [item]
 
 
 def test_blank_rows_are_counted_and_an_error_beside_a_text_is_refused(capsys):
     (item,) = read_items([SUM | {"id": 1, "solution": text} for text in ("", "2")], "solutions")
     assert (len(item.solutions), "Left out 1" in capsys.readouterr().err) == (1, True)
-    with pytest.raises(QKScoreError, match="both a text and an 'error'"):
+    with pytest.raises(QKScoreError, match="has a text, but its 'error' is '429'"):
         read_items([SUM | {"solution": "Rate limit 2", "error": "429"}], "solutions")
+
+
+def test_a_failed_row_counts_wherever_it_stands():
+    rows = [SUM | {"id": 1} | own for own in ({"error": "timeout"}, {"solution": "2"})]
+    rows.append({"id": 2, "problem": "p", "solution": "", "finish_reason": "error"})
+    assert [item.failed for item in read_items(rows, "solutions")] == [(0,)]
+
+
+def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off():
+    row = SUM | {"out": [{"text": "So", "finish_reason": "length"}]}
+    columns = {"solutions": "out[*].text"}
+    with pytest.raises(QKScoreError, match="'finish_reason' is 'length'; map"):
+        read_items([row], "solutions", columns=columns)
+    columns["finish_reason"] = "out[*].finish_reason"
+    assert read_items([row], "solutions", columns=columns)[0].outcomes == [("truncated", None)]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "a", "b", "expected"),
+    [
+        ("!a", "False", None, True),
+        ("!a", 0, None, True),
+        ("!a", None, None, None),
+        ("a && b", "0", "1", False),
+        ("a && b", "yes", "1", True),
+        ("a || b", False, True, True),
+        ("a || b", "0", "", False),
+        ("a || b", "0", "1", "could be either"),
+        ("a == 'entailment'", "", None, None),
+        ("a != 'entailment'", "neutral", None, True),
+        ("a == ''", None, None, True),
+        ("a > '5'", "10", None, True),
+        ("min(a) > `0.15`", [0.25, 0.5], None, True),
+    ],
+)
+def test_a_mappings_logic_reads_cells_as_they_are_meant(theirs, a, b, expected):
+    frame = pd.DataFrame([{"context": "c", "statement": "s", "a": a, "b": b}])
+    if isinstance(expected, str):
+        with pytest.raises(QKScoreError, match=expected):
+            read_items(frame, "logic", columns={"answer": theirs})
+        return
+    assert read_items(frame, "logic", columns={"answer": theirs})[0].answer is expected
 
 
 def test_a_prediction_counts_the_requests_that_were_left_out(checkpoint):
@@ -113,7 +168,9 @@ def test_a_float_column_adds_no_digits(tmp_path):
     ("name", "text", "expected"),
     [
         ("a.csv", "question,answer,A,B,C\nq,B,x,y", ("x", "y")),
-        ("a.csv", "question,A,B,answer,note\nq,x,y,B", ("x", "y")),
+        ("a.csv", "question,A,B,answer,note\nIf so, q,A,B,A\nq,x,y,B", "line 3: fewer cells"),
+        ("a.csv", "question,options\nq,\"['x', 'y']\"", ("x", "y")),
+        ("a.csv", "question,options\nq,['x' 'y']", "must be a JSON list"),
         ("a.csv", "question,A,B,C,answer\nq,x,y,B", "line 2: fewer cells"),
         ("a.csv", "question,A,B,C,topic\nq,x,y,trees", "line 2: fewer cells"),
         ("a.csv", "q,a,b,c,d,A\nr,a,b,c,B", "line 2: not laid out as MMLU"),
@@ -140,7 +197,19 @@ def test_a_column_named_file_is_the_users_own(tmp_path):
 
 @pytest.mark.parametrize(
     "reply",
-    ["No idea", "Unknown", "N/A", "Let me think about", "Answer: not sure", r"\boxed{\text{N/A}}"],
+    [
+        "No idea",
+        "Unknown",
+        "N/A",
+        "Let me think about",
+        "Answer: not sure",
+        r"\boxed{\text{N/A}}",
+        r"\boxed{}",
+        r"\boxed{\dots}",
+        r"\boxed{your answer}",
+        "NA",
+        "Error: 429 Too Many Requests",
+    ],
 )
 def test_a_reply_that_declines_to_answer_has_no_vote(reply):
     problem = "What is the unknown x, if x = 1 + 1?"

@@ -379,3 +379,14 @@ def test_evaluate_gives_best_of_n_for_supplied_solutions(checkpoint, tmp_path):
     assert found.set_index("method").value[["random", "majority_vote"]].tolist() == [0.5, 1]
     assert "hidden" in result.methods.lacks.tolist()
     assert (tmp_path / "best_of_n.png").is_file()
+    assert "of 240 solutions" not in (tmp_path / "summary.html").read_text().casefold()
+
+
+def test_the_summary_counts_solutions_without_an_answer(checkpoint):
+    rows = problems(12)
+    for row in rows[:3]:
+        row["solutions"][0]["finish_reason"] = "length"
+    page = qkscore.evaluate(checkpoint(), "solutions", rows, signals="none")._repr_html_()
+    assert "Of 48 solutions, these have no answer that could be read: 3 truncated." in " ".join(
+        page.split()
+    )

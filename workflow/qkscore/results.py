@@ -57,7 +57,7 @@ class Evaluation:
             for kind, options in TABLES.items()
             if kind != "best_of_n" or task == "solutions"
         }
-        inputs.provenance  # noqa: B018 (it is read now, and kept)
+        inputs.provenance, inputs.statuses  # noqa: B018 (they are read now, and kept)
         return cls(outcomes, Scores.load(WHOLE.scores_in(scores)), results, inputs)
 
     @property

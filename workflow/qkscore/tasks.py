@@ -71,6 +71,7 @@ TASKS = {
             "reward",
             "rewards",
             "finish_reason",
+            "truncated",
             *COMMON_FIELDS,
         ),
         views={

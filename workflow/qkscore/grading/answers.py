@@ -42,6 +42,8 @@ _REMARK = re.compile(
     r"|incorrect|clear|unclear|unknown|consistent|reasonable|indeed|\[?(?:your |insert )?answer)\b"
     r"|```|[\W_]*$"
 )
+_PLACEHOLDER = re.compile(r"(?:[\s{}$.…?_]|\\(?:[lc]?dots|q?quad|phantom|[ ,_]))*+")
+_ERROR_MESSAGE = re.compile(r"\W*\w*(?:Error|ERROR|Exception)(?: code)?[:\]][^\n]*")
 
 
 class Stated(NamedTuple):
@@ -100,9 +102,12 @@ def final_answer(text: str, truncated: bool = False) -> str | None:
     return None if cut_off else _answer(with_whole_boxes(after_thinking(own)))
 
 
-def abstains(answer: str, problem: str) -> bool:
-    """Whether it only declines to answer. "Unknown" is an answer where the problem offers it."""
-    words = " ".join(re.findall(r"[\w/']+", re.sub(TEXT_COMMAND, "", answer).replace("’", "'")))
+def abstains(answer: str, reply: str, problem: str) -> bool:
+    """Whether it only stands in for an answer. "Unknown" is one where the problem offers it."""
+    bare = re.sub(rf"{TEXT_COMMAND}|\\boxed|</?answer>", "", answer).replace("’", "'")
+    if _PLACEHOLDER.fullmatch(bare) or _ERROR_MESSAGE.fullmatch(reply):
+        return True
+    words = " ".join(re.findall(r"[\w/']+", bare))
     if not re.fullmatch(rf"(?i)(?:sorry )?{ABSTENTION}", words):
         return False
     named = rf"\W*\b{re.escape(words)}\b"

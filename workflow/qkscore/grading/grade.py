@@ -119,17 +119,17 @@ def _with_votes(
     """
     votes: dict[str, int] = {}
     camps: dict[int, list[str]] = {}
-    declining = {s.final for s in solutions if s.final and abstains(s.final, problem)}
+    declining = [bool(s.final and abstains(s.final, s.text, problem)) for s in solutions]
     for number, solution in enumerate(solutions):
         final = solution.final
-        if not final or final in votes or final in declining or answers.timed_out(final):
+        if not final or final in votes or declining[number] or answers.timed_out(final):
             continue
         agreeing = (n for n, camp in camps.items() if all(answers.same(a, final) for a in camp))
         votes[final] = next(agreeing, number)
         camps.setdefault(votes[final], []).append(final)
     return tuple(
-        replace(s, status="unparsable")
-        if s.final in declining and not s.correct
+        replace(s, status=s.status if s.correct else "unparsable")
+        if declines
         else replace(s, vote=votes.get(s.final or ""))
-        for s in solutions
+        for s, declines in zip(solutions, declining, strict=True)
     )

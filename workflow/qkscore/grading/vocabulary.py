@@ -26,7 +26,8 @@ ABSTENTION = (
     r"|(?:not|un) ?(?:sure|certain|known|clear|available|applicable|given|provided|specified)"
     r"|(?:do not|don't|cannot|can't|unable to) (?:be )?(?:know|answer|determine|say|tell|solve)\w*"
     r"|(?:not enough|insufficient|need more) (?:information|info|data|context)"
-    r"|undetermined|unanswerable|dunno|idk|n/a|tbd|null|error|time ?out|sorry|hm+|thinking|okay)"
+    r"|undetermined|unanswerable|dunno|idk|n/a|tbd|sorry|hm+|thinking|okay"
+    r"|(?-i:NA)|nan|null|error|(?:request )?timed? ?out|(?:your |the )?(?:final )?answer(?: here)?)"
 )
 
 CONCLUDING = "so|thus|hence|therefore|consequently|finally|overall|altogether"

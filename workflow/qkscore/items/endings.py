@@ -1,40 +1,74 @@
 """How a supplied reply ended: the model finished, it was cut off, or the request failed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from qkscore.completions import CUT_OFF, FINISHED
 from qkscore.errors import QKScoreError, unknown
 from qkscore.items import EMPTY, SolutionsItem
-from qkscore.items.mapping import Row
-from qkscore.items.values import is_blank, status, text, truth
+from qkscore.items.mapping import Row, surroundings
+from qkscore.items.values import is_blank, sequence, status, text, truth, truth_word
 from qkscore.progress import notice
 
-FAILURES = {"error", "abort"}
-REASONS = FINISHED | CUT_OFF | FAILURES
+FAILURES = {"error", "abort", "timeout"}
+TRUNCATIONS = CUT_OFF | {"max_output_tokens", "incomplete", "refusal", "safety", "recitation"}
+REASONS = FINISHED | TRUNCATIONS | FAILURES
 # What other tools call `finish_reason`. vLLM's `stop_reason` is a token, and says nothing.
-OTHER_NAMES = ("stop_reason", "done_reason", "finishreason")
-FIELDS = ("finish_reason", *OTHER_NAMES, "truncated", "error")
-_NO_ERROR = {"", "false", "0", "0.0", "none", "null", "no", "{}", "[]"}
+OTHER_NAMES = ("finish_reasons", "stop_reason", "stop_reasons", "done_reason", "finishreason")
+FIELDS = ("finish_reason", *OTHER_NAMES, "truncated", "error", "status")
+_NO_ERROR = {"", "false", "0", "0.0", "none", "null", "na", "no", "{}", "[]"}
 
 
-def ending(row: Row) -> Literal["finished", "cut off", "failed"]:
-    """An empty reply is the model's doing only where the row says that the model finished."""
-    reason, reply = _reason(row), row["text"]
-    if reason in FAILURES:
+def ending(reply: Any, told: Row) -> Literal["finished", "cut off", "failed"]:
+    """An empty reply is the model's doing only where we are told that the model finished."""
+    reason = _reason(told)
+    if reason in FAILURES or (is_blank(reply) and _error_field(told)):
         return "failed"
-    if not is_blank(row.get("error")) and str(row["error"]).strip().casefold() not in _NO_ERROR:
-        if is_blank(reply):
-            return "failed"
-        if not (reason or status(row)):
-            raise QKScoreError(
-                "it has both a text and an 'error'. Say whether the request failed, by a "
-                "'finish_reason' of error or stop, or rename that field"
-            )
-    if reason in CUT_OFF or truth(row.get("truncated"), "truncated"):
+    if (field := _error_field(told)) and not (reason or status(told)):
+        raise QKScoreError(
+            f"it has a text, but its {field!r} is {str(told[field])[:40]!r}. Say whether the "
+            "request failed, by a 'finish_reason' of error or stop, or rename that field"
+        )
+    if reason in TRUNCATIONS or truth(told.get("truncated"), "truncated"):
         return "cut off"
     return "failed" if is_blank(reply) and not (reason and isinstance(reply, str)) else "finished"
+
+
+def tells_of_trouble(told: Row) -> bool:
+    """Whether these fields say that a reply was cut off, or that its request failed."""
+    cut_off = truth_word(told.get("truncated"))
+    return bool(cut_off or _error_field(told) or _reason(told) in TRUNCATIONS | FAILURES)
+
+
+def told_of_each(row: Row, count: int) -> list[dict[str, Any]]:
+    """What the fields beside a row's `count` solutions say of each."""
+    each: list[dict[str, Any]] = [{} for _ in range(count)]
+    for name in filter(row.__contains__, FIELDS):
+        values = [row[name]]
+        with suppress(QKScoreError):
+            values = sequence(row[name], name)
+        if len(values) == count:
+            for told, value in zip(each, values, strict=True):
+                told[name] = value
+        elif any(tells_of_trouble({name: value}) for value in values):
+            raise QKScoreError(f"{name!r} has {len(values)} values for {count} solutions")
+    return each
+
+
+def refuse_unread(row: Row, columns: Mapping[str, str]) -> None:
+    """A mapping that takes a reply's text out of its object leaves behind how the reply ended."""
+    if not columns.keys().isdisjoint(FIELDS):
+        return
+    for theirs in filter(None, map(columns.get, ("solution", "solutions"))):
+        for one in surroundings(theirs, row):
+            for name in FIELDS:
+                if name in one and name not in theirs and tells_of_trouble({name: one[name]}):
+                    raise QKScoreError(
+                        f"beside {theirs}, {name!r} is {str(one[name])[:40]!r}; map "
+                        "'finish_reason' too, or that reply would count as a finished one"
+                    )
 
 
 def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
@@ -42,9 +76,10 @@ def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
     read = [_without_failures(item) for item in items]
     kept = [item for item in read if item.solutions or not item.failed]
     if failed := [item for item in read if item.failed]:
+        lost = len(items) - len(kept)
         notice(
             f"Left out {sum(len(item.failed) for item in failed)} request(s) with no reply, the "
-            f"first for {failed[0].place}, and with them {len(items) - len(kept)} problem(s)."
+            f"first for {failed[0].place}{f', and with them {lost} problem(s)' if lost else ''}."
         )
     solutions = [solution for item in kept for solution in item.solutions]
     if cut_off := sum(solution.status == "truncated" for solution in solutions):
@@ -54,18 +89,30 @@ def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
     return kept
 
 
-def _reason(row: Row) -> str:
-    if reason := (text(row.get("finish_reason"), "finish_reason") or "").casefold():
+def _reason(told: Row) -> str:
+    if reason := (text(told.get("finish_reason"), "finish_reason") or "").casefold():
         if reason not in REASONS:
             raise unknown("finish_reason", reason, sorted(REASONS))
         return reason
-    others = (str(row.get(name)).strip().casefold() for name in OTHER_NAMES)
+    if _word(told.get("status")) == "incomplete":
+        return "incomplete"
+    others = (_word(told.get(name)).removeprefix("finishreason.") for name in OTHER_NAMES)
     return next(filter(REASONS.__contains__, others), "")
 
 
+def _error_field(told: Row) -> str | None:
+    if _word(told.get("error")) not in _NO_ERROR:
+        return "error"
+    return "status" if _word(told.get("status")) in ("error", "failed") else None
+
+
+def _word(value: Any) -> str:
+    return "" if is_blank(value) else str(value).strip().casefold()
+
+
 def _without_failures(item: SolutionsItem) -> SolutionsItem:
-    """A problem whose one bare `solution` is blank may only lack its reference, and stays."""
-    if len(item.solutions) == 1 and item.solutions[0].presumed_in and not item.solutions[0].text:
+    """A problem whose bare `solution` is only ever blank may just lack its reference, and stays."""
+    if all(solution.presumed_in and not solution.text for solution in item.solutions):
         return replace(item, solutions=())
     failed = tuple(place for place, solution in enumerate(item.solutions) if not solution.text)
     return replace(item, solutions=tuple(s for s in item.solutions if s.text), failed=failed)

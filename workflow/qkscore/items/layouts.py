@@ -9,8 +9,8 @@ from typing import Any
 
 from qkscore.errors import QKScoreError
 from qkscore.files import RESOURCES, read_yaml
-from qkscore.items.mapping import Row, columns_in, folded
-from qkscore.items.values import AnswerFormat, column_name
+from qkscore.items.mapping import Row, columns_in
+from qkscore.items.values import AnswerFormat, column_name, folded
 from qkscore.tasks import COMMON_FIELDS, TASKS
 
 # Any of a line's fields can stand for its first.

@@ -33,6 +33,7 @@ def batch_output(rows: Rows) -> Rows:
     for place, row in rows:
         match row:
             case {"response": {"status_code": 200, "body": {"choices": [*choices]}}} if choices:
+                choices.sort(key=lambda choice: choice.get("index", 0))
                 solutions = [_completion(choice, place) for choice in choices]
             case {"response": {"status_code": 200}} if not row.get("error"):
                 raise QKScoreError(f"{place}: not a reply of the completions or chat endpoint")

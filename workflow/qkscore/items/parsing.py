@@ -6,11 +6,10 @@ from itertools import chain
 from typing import Any, get_args
 
 from qkscore.errors import QKScoreError, check_names, located, unknown
-from qkscore.items import SPLITS, Item, LogicItem, SolutionsItem, logs
+from qkscore.items import SPLITS, Item, LogicItem, SolutionsItem, endings, logs
 from qkscore.items.choices import choice_item, letter_columns, settled
-from qkscore.items.endings import without_failures
 from qkscore.items.layouts import Layout, after_mapping, lacking, layout_of, unknown_layout
-from qkscore.items.mapping import Row, columns_in, folded, looked_up, whole_columns
+from qkscore.items.mapping import Row, columns_in, looked_up, whole_columns
 from qkscore.items.rewards import check_rewards, is_reward_column
 from qkscore.items.solutions import check_counts, gathered, joined, solutions_item
 from qkscore.items.sources import ItemSource, Table, tables_in
@@ -18,6 +17,7 @@ from qkscore.items.spreadsheets import NoHeader, SheetRow
 from qkscore.items.values import (
     AnswerFormat,
     column_name,
+    folded,
     further,
     is_blank,
     required,
@@ -69,6 +69,7 @@ class _Part:
     file: str | None
     replies_only: bool = False
     by_sample: bool = False  # whether the user has said that a row is one sample
+    read_before: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class _Reader:
             raise QKScoreError(f"{table.label}: no items")
         rows = chain([(place, first)], rows)
         if isinstance(first, Item) and first.task == self.task and not (self.columns or self.keep):
-            return _Part([self._ready(*row) for row in rows], table.file)
+            return _Part([self._ready(*row) for row in rows], table.file, read_before=True)
         with located(place):
             layout = self._layout(_as_row(first))
         if layout.name:
@@ -173,7 +174,10 @@ class _Reader:
         read |= {name for name in theirs if self.task == "solutions" and is_reward_column(name)}
         if isinstance(own, SheetRow):
             listed = columns.get("options") or columns.get("wrong_options") or ""
-            own.check_aligned(read, {*letters, *whole_columns(listed)[1:]})
+            own.check_lacks_only({*letters, *whole_columns(listed)[1:]})
+        if self.task == "solutions":
+            endings.refuse_unread(theirs, columns)
+            ours |= set(endings.FIELDS)
         common: dict[str, Any] = {name: text(row.get(name), name) for name in ("group", "split")}
         common |= {
             "id": text(row.get("id"), "id") or "",
@@ -212,7 +216,9 @@ def _problems(parts: list[_Part]) -> list[Any]:
             raise QKScoreError(f"{item.place}: no 'id' by which to find its replies; map one")
         items = joined(items, [item for part in parts if part.replies_only for item in part.items])
     by_id = len(parts) == 1 and not parts[0].by_sample
-    items = without_failures(gathered(items, by_id))
+    items = gathered(items, by_id)
+    if not parts[0].read_before:
+        items = endings.without_failures(items)
     check_counts(items)
     check_rewards(items)
     return items

@@ -6,24 +6,27 @@ from typing import Any
 
 from qkscore.errors import QKScoreError, located
 from qkscore.items import EMPTY, Solution, SolutionsItem, endings
-from qkscore.items.mapping import Row, folded
+from qkscore.items.mapping import Row
 from qkscore.items.rewards import given_rewards, is_reward_column, rewards_of, shared_out
-from qkscore.items.values import further, is_blank, required, sequence, status, text, truth
+from qkscore.items.values import folded, further, is_blank, required, sequence, status, text, truth
 
 MAX_SOLUTIONS = 256
 OWN_FIELDS = {"text", "correct", "status", "final", "vote", "labelled", "finish_reason"}
 OWN_FIELDS |= {"reward", "rewards"}
+RESERVED = OWN_FIELDS | {*endings.FIELDS}  # names that would be read again
 
 
 def solutions_item(row: Row, presumed_in: str, joined: bool, **common: Any) -> SolutionsItem:
     """`presumed_in` is empty if `solution` was mapped. If `joined`, `problem` comes later."""
     problem, solutions = "" if joined else required(row, "problem"), []
     if not is_blank(row.get("solutions")):
-        for number, entry in enumerate(_aligned(row, sequence(row["solutions"], "solutions"))):
+        entries = _aligned(row, sequence(row["solutions"], "solutions"))
+        told = endings.told_of_each(row, len(entries)) if entries else []
+        for number, entry in enumerate(entries):
             with located(f"solution {number}"):
-                solutions.append(_solution(entry, _beside(row, number), ""))
-    elif "solution" in row:
-        own = {"text": row["solution"], "correct": row.get("correct")}
+                solutions.append(_solution(entry, told[number], ""))
+    elif "solution" in row or endings.tells_of_trouble(row):
+        own = {"text": row.get("solution"), "correct": row.get("correct")}
         solutions = [_solution(own | {"rewards": given_rewards(row)}, row, presumed_in)]
     answer = text(row.get("answer"), "answer")
     return SolutionsItem(problem=problem, answer=answer, solutions=tuple(solutions), **common)
@@ -85,19 +88,13 @@ def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
     return list(entries)
 
 
-def _beside(row: Row, number: int) -> Row:
-    """What other tools' lists beside the solutions say of how one of them ended."""
-    lists = {name: row[name] for name in endings.FIELDS if isinstance(row.get(name), list)}
-    return {name: values[number] for name, values in lists.items() if number < len(values)}
-
-
 def _solution(entry: Row, beside: Row, presumed_in: str) -> Solution:
     row = folded(entry)
     told = {name: beside[name] for name in endings.FIELDS if name in beside} | row
     if "text" not in row and all(is_blank(told.get(name)) for name in endings.FIELDS):
         required(row, "text")
-    if (ending := endings.ending({"text": None} | told)) == "failed":
-        return Solution(text="", presumed_in=presumed_in)
+    if (ending := endings.ending(row.get("text"), told)) == "failed":
+        return Solution(text="", presumed_in="" if endings.tells_of_trouble(told) else presumed_in)
     vote = row.get("vote")
     vote = vote if type(vote) is int and 0 <= vote < MAX_SOLUTIONS else None
     foreign = {name for name, own in (("vote", vote), ("status", status(row))) if own is None}
@@ -109,7 +106,7 @@ def _solution(entry: Row, beside: Row, presumed_in: str) -> Solution:
         vote=vote,
         labelled=text(row.get("labelled"), "labelled"),
         rewards=rewards_of(row),
-        further=further(entry, {*OWN_FIELDS - foreign, *filter(is_reward_column, row)}, OWN_FIELDS),
+        further=further(entry, {*OWN_FIELDS - foreign, *filter(is_reward_column, row)}, RESERVED),
         presumed_in=presumed_in,
     )
 
@@ -125,7 +122,7 @@ def _as_one(rows: Sequence[SolutionsItem]) -> SolutionsItem:
     shared = {k: v for k, v in columns[0].items() if all(own.get(k) == v for own in columns)}
     solutions: list[Solution] = []
     for row, own in zip(rows, columns, strict=True):
-        apart = further({k: v for k, v in own.items() if k not in shared}, (), OWN_FIELDS) or {}
+        apart = further({k: v for k, v in own.items() if k not in shared}, (), RESERVED) or {}
         before = len(solutions)
         solutions += [
             replace(

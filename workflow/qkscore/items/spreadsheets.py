@@ -31,13 +31,11 @@ class SheetRow(dict[str, str]):
 
     def __init__(self, titles: Sequence[str], cells: Sequence[str]) -> None:
         super().__init__(dict.fromkeys(titles, "") | dict(zip(titles, cells, strict=False)))
-        self.last = column_name(titles[: len(cells)][-1])
         self.absent = list(map(column_name, titles[len(cells) :]))
 
-    def check_aligned(self, read: set[str], options: set[str]) -> None:
-        """If a cell from among those that are read was left out, the later ones have moved up."""
-        lacking = [name for name in self.absent if name not in options]
-        if lacking and (self.last in options or not read.isdisjoint(lacking)):
+    def check_lacks_only(self, options: set[str]) -> None:
+        """Once rows may be short, a cell too few or a comma too many moves the others unseen."""
+        if lacking := [name for name in self.absent if name not in options]:
             raise QKScoreError(
                 f"fewer cells than columns, so it has no {lacking[0]!r} or its cells have moved; "
                 "leave an empty cell for each that it lacks"

@@ -3,7 +3,9 @@
 import json
 import math
 import re
+from ast import literal_eval
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from string import ascii_uppercase as LETTERS
@@ -50,8 +52,18 @@ class ClassName(str):
         return name
 
 
+# JMESPath's functions, like our messages, know a type by its name.
+Typed.__name__, ClassName.__name__ = "float", "str"
+
+
 def column_name(header: object) -> str:
     return " ".join(str(header).split()).casefold()
+
+
+def folded(row: Mapping[str, Any]) -> dict[str, Any]:
+    """By names in which case and spacing do not count. Of two alike, the lower-case one wins."""
+    fields = {column_name(name): value for name, value in row.items()}
+    return fields | {name: row[name] for name in row.keys() & fields.keys()}
 
 
 def is_blank(value: Any) -> bool:
@@ -111,9 +123,18 @@ def _as_json(value: Any) -> Any:
 def truth(value: Any, name: str) -> bool | None:
     if (word := text(value, name)) is None:
         return None
-    if word.casefold() not in _TRUTHS:
+    if (found := truth_word(word)) is None:
         raise QKScoreError(f"{name!r} is {word!r}; write true or false")
-    return _TRUTHS[word.casefold()]
+    return found
+
+
+def truth_word(value: Any) -> bool | None:
+    """None for anything that is not plainly true or false."""
+    return _TRUTHS.get(str(value).strip().casefold())
+
+
+def is_number(value: Any) -> bool:
+    return bool(_NUMBER.fullmatch(str(value).strip()))
 
 
 def number(value: Any, name: str) -> float | None:
@@ -121,16 +142,20 @@ def number(value: Any, name: str) -> float | None:
         raise QKScoreError(f"{name!r} is a list; map one number for it, such as its last or least")
     if (word := text(value, name)) is None:
         return None
-    if not _NUMBER.fullmatch(word) or abs(float(word)) > LARGEST_NUMBER:
+    if not is_number(word) or abs(float(word)) > LARGEST_NUMBER:
         raise QKScoreError(f"{name!r} is {word[:40]!r}; write a finite number, such as -0.25")
     return float(word)
 
 
 def structure(value: Any, name: str) -> Any:
-    """A list or an object, which a spreadsheet can only hold as JSON in one cell."""
+    """A list or object, which a spreadsheet holds in one cell as JSON or as pandas writes it."""
     try:
         return json.loads(value, parse_float=Typed) if isinstance(value, str) else value
     except ValueError, RecursionError:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            # NumPy writes no commas, which Python would read as one joined text.
+            if value.startswith(("[", "{")) and repr(found := literal_eval(value)) == value:
+                return found
         raise QKScoreError(f'{name!r} must be a JSON list, such as ["a", "b"]') from None
 
 

@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,8 @@ def run(scores: Option[Path], sets: Sets, out: Option[Path], provenance: Option[
         loaded = load_set(scores, name)
         frames.append(head_accuracies(loaded).assign(setup=name.setup, variant=name.view))
         metas[str(name)] = loaded.meta | {"signals": sorted(loaded.signal_names)}
+        if loaded.task == "solutions":
+            metas[str(name)]["statuses"] = Counter(loaded.status[loaded.present].tolist())
         del loaded  # before the next is read
     write_frame(out, pd.concat(frames))
     write_json(provenance, metas)

@@ -66,6 +66,16 @@ class Inputs:
             for (model, dataset), path in self.files["provenance"].items()
         }
 
+    @cached_property
+    def statuses(self) -> dict[tuple[str, str], dict[str, int]]:
+        """How many solutions have each, by the model's name and the dataset."""
+        return {
+            (self.models[model]["name"], dataset): meta["statuses"]
+            for (model, dataset), path in self.files["provenance"].items()
+            for meta in read_json(path).values()
+            if "statuses" in meta
+        }
+
     def _provenance(self) -> Iterator[dict[str, Any]]:
         revisions: dict[str, str] = {}
         for (model, dataset), path in self.files["provenance"].items():
