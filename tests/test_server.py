@@ -21,6 +21,7 @@ from qkscore.files import read_json, write_json
 from qkscore.generation import Generation, Request, Sampling
 from qkscore.generation.backends import open_generator
 from qkscore.generation.client import Client
+from qkscore.generation.server_options import words_that_count
 from qkscore.grading.judge import judged
 from qkscore.hashing import digest
 from qkscore.items import Solution, SolutionsItem, write_items
@@ -324,10 +325,27 @@ def test_generations_follow_the_weights_and_not_the_port_or_speed(server, checkp
     assert text(server, checkpoint(seed=1), "{folder}") == "b"
     assert text(server, checkpoint(), "{folder}", extra={"top_k": 5}) == "c"
     assert [text(server, checkpoint(), file) for file in ("q4.gguf", "q8.gguf")] == ["d", "e"]
-    for quantised in (["--quantization", "fp8"], ["--threads=2", "--quantization=fp8"]):
+    for quantised in (
+        ["--quantization", "fp8"],
+        ["--threads=2", "--quantization=fp8"],
+        ["-ep", "--quantization=fp8"],
+    ):
         assert text(server, checkpoint(), "{folder}", *quantised) == "f"
     assert text(server, checkpoint(), "--enforce-eager", "{folder}/awq") == "g"
     assert text(server, checkpoint(), "q4.gguf", "--threads", "2") == "d"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "same"),
+    [
+        ("vllm serve -ep one", "vllm serve -ep two", False),
+        ("vllm serve m --port --dtype=half", "vllm serve m --port", False),
+        ("q4/serve.sh", "q8/serve.sh", False),
+        ("/one/bin/llama-server -ngl -1 m", "llama-server m", True),
+    ],
+)
+def test_an_option_for_speed_hides_no_word_that_counts(first, second, same):
+    assert (words_that_count(first.split()) == words_that_count(second.split())) == same
 
 
 @pytest.mark.parametrize("hosted", [True, False])
