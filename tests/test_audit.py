@@ -57,13 +57,16 @@ def test_above_the_baseline_means_above_the_one_that_is_strongest_when_evaluated
     scores.logprob[scores.split == "evaluation", 0] += 6
     scores.logprob[scores.split == "calibration", 0] += 6
     row = judged(scores).loc["head"]
-    assert (row.baseline_name, row.verdict) == ("fitted_logprob", "real, level with the baseline")
+    assert (row.baseline_name, row.verdict) == (
+        "fitted_logprob",
+        "real, within noise of the baseline",
+    )
 
 
 def test_knowing_how_common_each_answer_is_does_not_put_the_ensemble_above_the_baseline():
     _, scores = simulated(World(400, 1200, true=0.2, baseline=0.8), seed=0)
     scores.qk[:, 0, 0] = scores.logprob
-    assert judged(scores).verdict["ensemble"] == "real, level with the baseline"
+    assert judged(scores).verdict["ensemble"] == "real, within noise of the baseline"
 
 
 def test_no_null_is_real_and_intervals_cover():
@@ -124,7 +127,7 @@ def test_a_gain_of_twelve_points_is_found():
 
 def test_a_result_that_stands_alone_can_be_luck_among_sixty():
     rows = pd.DataFrame({"p": [0.004] + [0.5] * 59, "p_above": 0.5, "p_below": 1, "unbeaten": None})
-    assert with_verdicts(rows[:3]).verdict[0] == "real, level with the baseline"
+    assert with_verdicts(rows[:3]).verdict[0] == "real, within noise of the baseline"
     assert with_verdicts(rows).verdict[0] == "could be luck among so many rows"
 
 

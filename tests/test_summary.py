@@ -49,11 +49,11 @@ def test_a_verdict_counts_for_more_than_accuracy():
         row("ensemble", 0.7, ABOVE),
         row("combined", 0.8, "as good without the heads", **added),
     ).sentence == (
-        "The ensemble of heads has the best verdict of 3 audited methods (but the combined "
-        "method is more accurate, at 80.0%): 70.0% on 200 items, "
+        "The ensemble of heads has the best verdict of 3 audited methods: 70.0% on 200 items, "
         "+20.0 points (95% interval +15.0 to +26.0) against the strongest baseline "
-        "(log-probability, 50.0%), with the verdict “real, above the baseline”; beyond all other "
-        "signals, the heads add +1.0 points (95% interval −2.0 to +4.0)."
+        "(log-probability, 50.0%), with the verdict “real, above the baseline”. More accurate is "
+        "the combined method, at 80.0%, but its verdict is “as good without the heads”. Adding "
+        "the heads to all other signals gives +1.0 points (95% interval −2.0 to +4.0)."
     )
 
 

@@ -99,7 +99,7 @@ def with_verdicts(audited: pd.DataFrame) -> pd.DataFrame:
             "real, above the baseline",
             "real, below the baseline",
         ],
-        "real, level with the baseline",
+        "real, within noise of the baseline",
     )
     verdict = np.where(audited.unbeaten.notna(), audited.unbeaten, verdict)
     return audited.drop(columns="unbeaten").assign(p_corrected=corrected.p, verdict=verdict)

@@ -48,6 +48,9 @@ def draw(frame: pd.DataFrame) -> Figure:
             _draw_sets(
                 panel, own, {name: colours[name] for name in colours if name in set(own.method)}
             )
+    drawn = [panel for panel in axes if panel.collections]
+    for panel in drawn:
+        panel.set_ylim(bottom=min(other.get_ylim()[0] for other in drawn))
     method_legend(figure, colours)
     return figure
 

@@ -23,7 +23,7 @@ FURTHER = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")
 COLOURS = {
     "logprob": "#999999",
     "debiased": "#CC79A7",
-    "self_certainty": "#882255",
+    "self_certainty": "#44CCDD",
     "cloze": "#6B4226",
     "majority_vote": "black",
     "hidden": "#E69F00",

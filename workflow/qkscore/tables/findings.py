@@ -19,7 +19,7 @@ from qkscore.tables.method_names import in_words
 
 REAL = {
     "real, above the baseline": "above",
-    "real, level with the baseline": "level",
+    "real, within noise of the baseline": "level",
     "real, below the baseline": "below",
 }
 STANDINGS = [*REAL.values(), "failed", "untested"]  # from best to worst
@@ -73,25 +73,29 @@ class AuditedSet(list[Outcome]):
                 f"to calibrate on and {MIN_GROUPS} to evaluate, where a group of related ones "
                 "counts once."
             )
+        top, rival = max(self, key=lambda one: one.value), ""
+        if top.value > best.value:
+            rival = (
+                f" More accurate is {top.method_name}, at {percent(top.value)}%, but its verdict "
+                f"is “{top.verdict}”."
+            )
         if best.verdict in REAL:
             opening = f"{best.method_name} has the best verdict of {len(self)} audited methods"
-            if (top := max(self, key=lambda one: one.value)).value > best.value:
-                opening += f" (but {top.method_name} is more accurate, at {percent(top.value)}%)"
         else:
             opening = (
                 f"none of {len(self)} audited methods passes, and the most accurate is "
                 f"{best.method_name}"
             )
         added = "".join(
-            "; beyond all other signals, the heads add "
-            + _points(one.heads_add, one.heads_add_low, one.heads_add_high)
+            " Adding the heads to all other signals gives "
+            f"{_points(one.heads_add, one.heads_add_low, one.heads_add_high)}."
             for one in self
             if pd.notna(one.heads_add_low)
         )
         return (
             f"{opening}: {percent(best.value)}% on {best.n:,.0f} {_items(best)}, {best.gain_text} "
             f"against the strongest baseline ({in_words(best.baseline_name)}, "
-            f"{percent(best.baseline)}%), with the verdict “{best.verdict}”{added}."
+            f"{percent(best.baseline)}%), with the verdict “{best.verdict}”.{rival}{added}"
         )
 
 
