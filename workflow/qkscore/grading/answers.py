@@ -15,7 +15,6 @@ from qkscore.grading.statements import (
     opening_amount,
     stated_answer,
 )
-from qkscore.grading.vocabulary import ABSTENTION
 
 _THINKING = re.compile(r"<think>|\[THINK\]|<\|begin_of_thought\|>")
 _THOUGHT = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|end_of_thought\|>")
@@ -42,8 +41,6 @@ _REMARK = re.compile(
     r"|incorrect|clear|unclear|unknown|consistent|reasonable|indeed|\[?(?:your |insert )?answer)\b"
     r"|```|[\W_]*$"
 )
-_PLACEHOLDER = re.compile(r"(?:[\s{}$.…?_]|\\(?:[lc]?dots|q?quad|phantom|[ ,_]))*+")
-_ERROR_MESSAGE = re.compile(r"\W*\w*(?:Error|ERROR|Exception)(?: code)?[:\]][^\n]*")
 
 
 class Stated(NamedTuple):
@@ -100,20 +97,6 @@ def final_answer(text: str, truncated: bool = False) -> str | None:
     """The last answer that the reply marks or, if it marks none, that of its last statement."""
     own, cut_off = own_reply(text, truncated)
     return None if cut_off else _answer(with_whole_boxes(after_thinking(own)))
-
-
-def abstains(answer: str, reply: str, problem: str) -> bool:
-    """Whether it only stands in for an answer. "Unknown" is one where the problem offers it."""
-    bare = re.sub(rf"{TEXT_COMMAND}|\\boxed|</?answer>", "", answer).replace("’", "'")
-    if _PLACEHOLDER.fullmatch(bare) or _ERROR_MESSAGE.fullmatch(reply):
-        return True
-    words = " ".join(re.findall(r"[\w/']+", bare))
-    if not re.fullmatch(rf"(?i)(?:sorry )?{ABSTENTION}", words):
-        return False
-    named = rf"\W*\b{re.escape(words)}\b"
-    return not re.search(
-        rf"(?im)(?:\bor|[,/\"'“‘]|^\W*\w[.)]){named}(?! \w)|{named},? or\b", problem
-    )
 
 
 def reference_answer(reference: str) -> str:
@@ -191,7 +174,8 @@ def _answer(text: str) -> str | None:
         return marked
     if statement := last_statement(text):
         return stated_answer(statement)
-    is_bare = len(text) <= MAX_SPAN and is_name(text) and not asserts_nothing(text)
+    words = re.sub(r"^\(?[A-Z][.)] ", "", text)  # after an option's letter
+    is_bare = len(text) <= MAX_SPAN and is_name(words) and not asserts_nothing(text)
     return first_clause(text) if is_bare else None
 
 

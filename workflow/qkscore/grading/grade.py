@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from qkscore.errors import QKScoreError
 from qkscore.generation import Generator
-from qkscore.grading.answers import abstains, after_thinking, final_answer, reference_answer
+from qkscore.grading.answers import after_thinking, final_answer, reference_answer
 from qkscore.grading.equivalence import TIMEOUT_S, Answers
 from qkscore.grading.judge import judged
 from qkscore.grading.references import refuse_references
+from qkscore.grading.votes import voted
 from qkscore.items import Solution, SolutionsItem, Status
 from qkscore.items.parsing import ItemSource, read_items
 
@@ -46,7 +47,7 @@ def grade(
             for problem, reference in zip(problems, references, strict=True)
         ]
     return [
-        replace(problem, solutions=_with_votes(solutions, problem.problem, answers))
+        replace(problem, solutions=voted(solutions, problem.problem, answers))
         for problem, solutions in zip(problems, labelled, strict=True)
     ]
 
@@ -56,7 +57,7 @@ def with_votes(problems: Sequence[SolutionsItem]) -> list[SolutionsItem]:
     read = [[_with_final(s, regrade=False) for s in problem.solutions] for problem in problems]
     answers = Answers([s.final for own in read for s in own if s.final], TIMEOUT_S, None)
     return [
-        replace(problem, solutions=_with_votes(solutions, problem.problem, answers))
+        replace(problem, solutions=voted(solutions, problem.problem, answers))
         for problem, solutions in zip(problems, read, strict=True)
     ]
 
@@ -107,29 +108,3 @@ def _needs_judge(solution: Solution) -> bool:
     """A judge can read an answer from prose, but not from a text that was cut off."""
     finished = solution.status != "truncated" and bool(after_thinking(solution.text))
     return solution.correct is None and finished
-
-
-def _with_votes(
-    solutions: Sequence[Solution], problem: str, answers: Answers
-) -> tuple[Solution, ...]:
-    """A solution votes for the first with its answer.
-
-    It must agree with all who vote so, or "3" would unite "3 hours" and "3 days". Who votes does
-    not depend on the reference or the labels, which the vote is a baseline for.
-    """
-    votes: dict[str, int] = {}
-    camps: dict[int, list[str]] = {}
-    declining = [bool(s.final and abstains(s.final, s.text, problem)) for s in solutions]
-    for number, solution in enumerate(solutions):
-        final = solution.final
-        if not final or final in votes or declining[number] or answers.timed_out(final):
-            continue
-        agreeing = (n for n, camp in camps.items() if all(answers.same(a, final) for a in camp))
-        votes[final] = next(agreeing, number)
-        camps.setdefault(votes[final], []).append(final)
-    return tuple(
-        replace(s, status=s.status if s.correct else "unparsable")
-        if declines
-        else replace(s, vote=votes.get(s.final or ""))
-        for s, declines in zip(solutions, declining, strict=True)
-    )

@@ -18,6 +18,7 @@ _BASE = re.compile(
 )
 _CHEMICAL = re.compile(r"(?=.*\d)(?:[A-Z][a-z]?\d*|\((?:[A-Z][a-z]?\d*)+\)\d+)+")
 _WORDS = re.compile(r"[^\W\d_]+(?:(?:['.&]|[.,]? |-(?=\w\w))[^\W\d_]+)*")
+_TRUTHS = {"true": "yes", "false": "no"}
 
 
 def parse_term(text: str) -> Value:
@@ -67,7 +68,8 @@ def _words(text: str) -> Text:
     if not _WORDS.fullmatch(text) or not re.search(r"[^\W\d_α-ω]{2}", text):
         raise Unreadable(text)
     words = re.sub(r"(?i)^(?:the|an?) (?=\w{3})", "", text)
-    return Text(" ".join(re.findall(r"[^\s.,-]+", spelling(words.replace(", ", " ")))))
+    spelt = " ".join(re.findall(r"[^\s.,-]+", spelling(words.replace(", ", " "))))
+    return Text(_TRUTHS.get(spelt, spelt))
 
 
 def _quantity(text: str) -> Quantity:
