@@ -38,6 +38,9 @@ choice:
     fields: [question]
     columns: {question: question.stem, options: "question.choices[*].text"}
     labelled: false
+  RACE on the Hub:
+    fields: [example_id, article, question, options, answer]
+    columns: {context: article}
   MedQA:
     fields: [question, options, answer, answer_idx]
     optional: [meta_info, metamap_phrases]

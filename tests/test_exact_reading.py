@@ -64,13 +64,56 @@ def test_a_failed_row_counts_wherever_it_stands():
     assert [item.failed for item in read_items(rows, "solutions")] == [(0,)]
 
 
-def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off():
-    row = SUM | {"out": [{"text": "So", "finish_reason": "length"}]}
-    columns = {"solutions": "out[*].text"}
-    with pytest.raises(QKScoreError, match="'finish_reason' is 'length'; map"):
-        read_items([row], "solutions", columns=columns)
-    columns["finish_reason"] = "out[*].finish_reason"
-    assert read_items([row], "solutions", columns=columns)[0].outcomes == [("truncated", None)]
+@pytest.mark.parametrize(
+    ("row", "columns"),
+    [
+        ({"out": [{"text": "So", "finish_reason": "length"}]}, {"solutions": "out[*].text"}),
+        ({"r.text": "So", "r.finish_reason": "length"}, {"solution": "r.text"}),
+        ({"r": "So", "meta": {"finish_reason": {"type": "length"}}}, {"solution": "r"}),
+        ({"r_1": "", "r_2": "So", "finish_reason_2": "length"}, {"solutions": "[r_1, r_2]"}),
+        ({"solution": "So", "is_truncated": True}, {}),
+        ({"r": "So", "done": False}, {"solution": "r"}),
+    ],
+)
+def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off(row, columns):
+    with pytest.raises(QKScoreError, match="map 'finish_reason' or 'truncated' too"):
+        read_items([SUM | row], "solutions", columns=columns)
+
+
+def test_a_failed_request_needs_no_reply_and_any_other_does():
+    rows = [SUM | {"r": {"text": "So", "why": "length"}}, SUM | {"r": {"error": "busy"}}]
+    (item,) = read_items(
+        rows, "solutions", columns={"solution": "r.text", "finish_reason": "r.why"}
+    )
+    assert (item.outcomes, item.failed) == ([("truncated", None)], (1,))
+    with pytest.raises(QKScoreError, match="'text' is missing"):
+        read_items([SUM | {"solutions": [{"reply": "2", "finish_reason": "stop"}]}], "solutions")
+
+
+def test_a_cell_with_a_list_of_replies_is_not_one_reply(tmp_path):
+    pd.DataFrame([SUM | {"r": ["2", "3"]}]).to_csv(path := tmp_path / "a.csv", index=False)
+    with pytest.raises(QKScoreError, match="line 2: its 'solution' is a list of texts"):
+        read_items(path, "solutions", columns={"solution": "r"})
+    assert grade(path, columns={"solutions": "r"})[0].labels == [True, False]
+
+
+def test_a_passage_is_never_dropped_in_silence():
+    row = {"article": "Ants walk.", "question": "q", "options": ["x", "y"], "answer": "A"}
+    assert read_items([row | {"example_id": "a.txt"}], "choice")[0].context == "Ants walk."
+    with pytest.raises(QKScoreError, match="would not see its 'article'"):
+        read_items([row], "choice")
+    (item,) = read_items([row], "choice", columns={"context": "''"})
+    assert read_items([item.record()], "choice")[0].context is None
+
+
+def test_one_letter_or_truth_value_is_one_vote_however_it_is_put():
+    replies = ["The answer is (B).", "The answer is B. iron", "Answer: A", "B) iron"]
+    rows = [{"problem": "Which? (A) oak (B) iron", "answer": "B", "solutions": replies}]
+    rows.append({"problem": "Is it?", "answer": True, "solutions": ["Yes.", "No.", "True"]})
+    lettered, true = grade(rows)
+    assert lettered.labels == [True, True, False, True]
+    assert [s.vote for s in (*lettered.solutions, *true.solutions)] == [0, 0, 2, 0, 0, 1, 0]
+    assert true.labels == [True, False, True]
 
 
 @pytest.mark.parametrize(
@@ -86,6 +129,7 @@ def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off():
         ("a || b", "0", "1", "could be either"),
         ("a == 'entailment'", "", None, None),
         ("a != 'entailment'", "neutral", None, True),
+        ("a == 'supports'", "SUPPORTS", None, True),
         ("a == ''", None, None, True),
         ("a > '5'", "10", None, True),
         ("min(a) > `0.15`", [0.25, 0.5], None, True),

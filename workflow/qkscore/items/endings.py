@@ -8,12 +8,13 @@ from typing import Any, Literal
 from qkscore.completions import CUT_OFF, FINISHED
 from qkscore.errors import QKScoreError, unknown
 from qkscore.items import EMPTY, SolutionsItem
-from qkscore.items.mapping import Row, surroundings
-from qkscore.items.values import is_blank, sequence, status, text, truth, truth_word
+from qkscore.items.mapping import Row
+from qkscore.items.values import is_blank, sequence, status, truth, truth_word
 from qkscore.progress import notice
 
 FAILURES = {"error", "abort", "timeout"}
 TRUNCATIONS = CUT_OFF | {"max_output_tokens", "incomplete", "refusal", "safety", "recitation"}
+TRUNCATIONS |= {"model_context_window_exceeded"}
 REASONS = FINISHED | TRUNCATIONS | FAILURES
 # What other tools call `finish_reason`. vLLM's `stop_reason` is a token, and says nothing.
 OTHER_NAMES = ("finish_reasons", "stop_reason", "stop_reasons", "done_reason", "finishreason")
@@ -39,7 +40,11 @@ def ending(reply: Any, told: Row) -> Literal["finished", "cut off", "failed"]:
 def tells_of_trouble(told: Row) -> bool:
     """Whether these fields say that a reply was cut off, or that its request failed."""
     cut_off = truth_word(told.get("truncated"))
-    return bool(cut_off or _error_field(told) or _reason(told) in TRUNCATIONS | FAILURES)
+    return cut_off or tells_of_failure(told) or _reason(told) in TRUNCATIONS
+
+
+def tells_of_failure(told: Row) -> bool:
+    return bool(_error_field(told)) or _reason(told) in FAILURES
 
 
 def told_of_each(row: Row, count: int) -> list[dict[str, Any]]:
@@ -55,20 +60,6 @@ def told_of_each(row: Row, count: int) -> list[dict[str, Any]]:
         elif any(tells_of_trouble({name: value}) for value in values):
             raise QKScoreError(f"{name!r} has {len(values)} values for {count} solutions")
     return each
-
-
-def refuse_unread(row: Row, columns: Mapping[str, str]) -> None:
-    """A mapping that takes a reply's text out of its object leaves behind how the reply ended."""
-    if not columns.keys().isdisjoint(FIELDS):
-        return
-    for theirs in filter(None, map(columns.get, ("solution", "solutions"))):
-        for one in surroundings(theirs, row):
-            for name in FIELDS:
-                if name in one and name not in theirs and tells_of_trouble({name: one[name]}):
-                    raise QKScoreError(
-                        f"beside {theirs}, {name!r} is {str(one[name])[:40]!r}; map "
-                        "'finish_reason' too, or that reply would count as a finished one"
-                    )
 
 
 def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
@@ -90,13 +81,13 @@ def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
 
 
 def _reason(told: Row) -> str:
-    if reason := (text(told.get("finish_reason"), "finish_reason") or "").casefold():
+    if reason := _reason_word(told.get("finish_reason")):
         if reason not in REASONS:
             raise unknown("finish_reason", reason, sorted(REASONS))
         return reason
     if _word(told.get("status")) == "incomplete":
         return "incomplete"
-    others = (_word(told.get(name)).removeprefix("finishreason.") for name in OTHER_NAMES)
+    others = (_reason_word(told.get(name)) for name in OTHER_NAMES)
     return next(filter(REASONS.__contains__, others), "")
 
 
@@ -104,6 +95,12 @@ def _error_field(told: Row) -> str | None:
     if _word(told.get("error")) not in _NO_ERROR:
         return "error"
     return "status" if _word(told.get("status")) in ("error", "failed") else None
+
+
+def _reason_word(value: Any) -> str:
+    """SGLang gives an object, and Google's library the name of an enumeration's member."""
+    word = _word(value.get("type", value) if isinstance(value, Mapping) else value)
+    return word.removeprefix("finishreason.")
 
 
 def _word(value: Any) -> str:

@@ -1,7 +1,7 @@
 """JMESPath for cells as people type them, to which plain JMESPath would give wrong answers.
 
-The case of names does not count, and a missing one is noted. Lists keep their gaps, and so stay
-aligned. 0 and "false" are false, and outside a filter what is said of a gap is itself a gap.
+Case does not count in names and constants, and a missing name is noted. Lists keep their gaps, and
+so stay aligned. 0 and "false" are false, and outside a filter what is said of a gap is a gap.
 """
 
 from collections.abc import Mapping
@@ -24,7 +24,6 @@ class Reader(visitor.TreeInterpreter):
     def __init__(self) -> None:
         super().__init__(jmespath.Options(custom_functions=_Functions()))
         self.missing: QKScoreError | None = None
-        self.passed: list[Mapping[str, Any]] = []  # the objects of which a field was read
         self._filtering = 0  # how many conditions the node at hand is inside
 
     def visit_field(self, node: Any, value: Any) -> Any:
@@ -32,8 +31,6 @@ class Reader(visitor.TreeInterpreter):
         if (name := column_name(node["value"])) not in fields and value is not None:
             inside = QKScoreError(f"no {name!r} inside a {type(value).__name__}")
             self.missing = self.missing or (unknown("column", name, fields) if fields else inside)
-        if not self._filtering:
-            self.passed.append(fields)
         return fields.get(name)
 
     def visit_projection(self, node: Any, value: Any) -> Any:
@@ -79,6 +76,8 @@ class Reader(visitor.TreeInterpreter):
             sides = [None if is_blank(side) else side for side in sides]
         elif _kind(left) != _kind(right):
             raise QKScoreError(f"the mapping compares {left!r} with {right!r}, of another type")
+        elif constants and isinstance(left, str):
+            sides = list(map(column_name, sides))
         if node["value"] not in ("eq", "ne"):
             if not {_kind(side) for side in sides} <= {"number", "str"}:
                 return None

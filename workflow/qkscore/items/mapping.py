@@ -35,14 +35,6 @@ def looked_up(theirs: str, fields: Row) -> Any:
     return value
 
 
-def surroundings(theirs: str, fields: Row) -> list[Row]:
-    """The objects inside a row whose fields an expression reads. `looked_up` has checked it."""
-    reader = Reader()
-    if column_name(theirs) not in fields and (expression := _parsed(theirs)):
-        reader.visit(expression, fields)
-    return [one for one in reader.passed if one.keys() != fields.keys()]
-
-
 def whole_columns(theirs: str) -> list[str]:
     """Those that are taken as they are: one by its name, or several as a list."""
     node = _parsed(theirs) or {"type": "field"}

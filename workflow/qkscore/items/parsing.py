@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any, get_args
 
 from qkscore.errors import QKScoreError, check_names, located, unknown
-from qkscore.items import SPLITS, Item, LogicItem, SolutionsItem, endings, logs
+from qkscore.items import SPLITS, Item, LogicItem, SolutionsItem, endings, logs, unread
 from qkscore.items.choices import choice_item, letter_columns, settled
 from qkscore.items.layouts import Layout, after_mapping, lacking, layout_of, unknown_layout
 from qkscore.items.mapping import Row, columns_in, looked_up, whole_columns
@@ -29,6 +29,7 @@ from qkscore.progress import notice
 from qkscore.tasks import TASKS, checked_columns
 
 FILE = "source_file"  # the column that tells several files apart
+OF_A_REPLY = {"solution", "solutions", "correct", "reward", "rewards", "finish_reason", "truncated"}
 WRITTEN = {"choice": ("status", "reasoning", "written")}  # fields that only our own steps fill
 
 
@@ -116,6 +117,7 @@ class _Reader:
                 common["origin"] = place
                 if self.task == "solutions":
                     items.append(solutions_item(fields, presumed_in, replies_only, **common))
+                    unread.check_endings(items[-1], folded(_as_row(row)), given)
                 elif self.task == "choice":
                     form = self.answer_format or layout.format_of(fields.get("answer"))
                     items.append(choice_item(fields, form, self.seed, **common))
@@ -163,21 +165,25 @@ class _Reader:
         """The row by our names, and the fields that every task's items have."""
         source = {**named, **own}
         theirs = folded(source)
-        row = theirs | {ours: looked_up(path, theirs) for ours, path in columns.items()}
+        row = theirs | {ours: _mapped(ours, path, theirs) for ours, path in columns.items()}
         if "solution" in columns and "solutions" not in columns:
             row.pop("solutions", None)
         ours = {*TASKS[self.task].item_fields, *WRITTEN.get(self.task, ()), "kept_columns"}
         letters = letter_columns(row) if self.task == "choice" else ""
-        unread = {*columns, *([] if is_blank(row.get("solutions")) else ["solution"])}
-        read = {*(ours - unread), *letters, *chain(*map(whole_columns, columns.values()))}
+        replaced = {*columns, *([] if is_blank(row.get("solutions")) else ["solution"])}
+        read = {*(ours - replaced), *letters, *chain(*map(whole_columns, columns.values()))}
         read -= set() if status(row) else {"status"}
         read |= {name for name in theirs if self.task == "solutions" and is_reward_column(name)}
         if isinstance(own, SheetRow):
             listed = columns.get("options") or columns.get("wrong_options") or ""
             own.check_lacks_only({*letters, *whole_columns(listed)[1:]})
+            if "solution" in columns:
+                unread.check_one_reply(row["solution"])
         if self.task == "solutions":
-            endings.refuse_unread(theirs, columns)
             ours |= set(endings.FIELDS)
+        elif self.task == "choice":
+            unread.check_passage(row, columns)
+            ours |= set() if text(row.get("context"), "context") else set(unread.PASSAGES)
         common: dict[str, Any] = {name: text(row.get(name), name) for name in ("group", "split")}
         common |= {
             "id": text(row.get("id"), "id") or "",
@@ -192,6 +198,16 @@ class _Reader:
             if name not in kept:
                 kept[name] = required({name: looked_up(name, row)}, name)
         return kept or None
+
+
+def _mapped(ours: str, path: str, theirs: Row) -> Any:
+    """The row of a request that failed may lack all that belongs to a reply."""
+    try:
+        return looked_up(path, theirs)
+    except QKScoreError:
+        if ours in OF_A_REPLY and unread.has_failure(theirs):
+            return "error" if ours == "finish_reason" else None
+        raise
 
 
 def _logic_item(row: Row, **common: Any) -> LogicItem:

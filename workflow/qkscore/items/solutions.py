@@ -91,7 +91,7 @@ def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
 def _solution(entry: Row, beside: Row, presumed_in: str) -> Solution:
     row = folded(entry)
     told = {name: beside[name] for name in endings.FIELDS if name in beside} | row
-    if "text" not in row and all(is_blank(told.get(name)) for name in endings.FIELDS):
+    if "text" not in row and not endings.tells_of_failure(told):
         required(row, "text")
     if (ending := endings.ending(row.get("text"), told)) == "failed":
         return Solution(text="", presumed_in="" if endings.tells_of_trouble(told) else presumed_in)
