@@ -56,7 +56,7 @@ datasets:
     signals: []
     calibration: 30
     evaluation: 100
-    reasoning: {max_tokens: 320}
+    reasoning: {max_tokens: 640}
 
   # The papers' other tables.
   prontoqa:
