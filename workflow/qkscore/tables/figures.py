@@ -32,7 +32,7 @@ COLOURS = {
     "without_heads": "#7B3294",
     "combined": ORANGE,
 }
-REWARD_COLOURS = ("#56B4E9", "#8C510A", "#B8B800")
+REWARD_COLOURS = ("#8C510A", "#B8B800", "#56B4E9")
 NOTHING_MIXED = "too few problems have both right and wrong solutions"
 
 STYLE: dict[Any, Any] = {

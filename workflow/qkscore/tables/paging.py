@@ -6,7 +6,7 @@ from itertools import groupby
 Key = tuple[str, ...]  # a row's labels, or a column's headings from the top down
 
 MAX_ROWS = 45
-MAX_HEADED_ROWS = 28  # such tables have long captions
+MAX_HEADED_ROWS = 26  # such tables have long captions
 MAX_WIDTH = 95  # in characters, of small type across both columns of a paper
 PADDING = 3  # between columns
 
