@@ -93,9 +93,10 @@ def _completion(choice: Row, place: str) -> Row:
 def _harness_target(row: Row) -> Any:
     """The harness writes a list of accepted answers as text. The document tells which it was."""
     target = row["target"]
-    if isinstance(target, str) and not any(target in text for text in _texts(row["doc"])):
+    bracketed = isinstance(target, str) and target.startswith("[")
+    if bracketed and not any(target in text for text in _texts(row["doc"])):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-            target = literal_eval(target) if target.startswith("[") else target
+            target = literal_eval(target)
     return _sole(target) if isinstance(target, list) else row["target"]
 
 
@@ -109,7 +110,9 @@ def _texts(value: Any) -> Iterator[str]:
 
 def _sole(target: Any) -> Any:
     """Of several accepted answers, none can stand as the reference."""
-    return target if not isinstance(target, list) else target[0] if len(target) == 1 else None
+    if not isinstance(target, list):
+        return target
+    return target[0] if len(target) == 1 else None
 
 
 def _in_order(sample: Row) -> tuple[int, str]:
@@ -135,10 +138,9 @@ def _replies(sample: Row) -> Iterator[Row]:
     """A sample's one score is that of its first reply."""
     scores = [str(score["value"]) for score in (sample.get("scores") or {}).values()]
     verdict = VERDICTS.get(scores[0]) if len(scores) == 1 else None
-    failed = sample.get("error") or sample["output"].get("error")
     for number, choice in enumerate(() if sample.get("error") else sample["output"]["choices"]):
         cut_off = choice.get("stop_reason") in CUT_OFF or bool(sample.get("limit"))
-        if failed and not cut_off:
+        if sample["output"].get("error") and not cut_off:
             yield FAILED
             continue
         finished = "stop" if choice.get("stop_reason") in FINISHED else None

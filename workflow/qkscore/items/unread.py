@@ -16,9 +16,11 @@ _DECORATION = re.compile(r"^(?:.*\.)?(?:is_|was_)?|_?\d+$")  # as in out.finish_
 
 def check_passage(row: Row, columns: Mapping[str, str]) -> None:
     """Of a question. Any mapping that names the column, or `context`, settles it."""
+    if "context" in row:
+        return
     mapped = column_name(" ".join(columns.values()))
     for name in PASSAGES:
-        if "context" not in row and name not in mapped and not is_blank(row.get(name)):
+        if name not in mapped and not is_blank(row.get(name)):
             raise QKScoreError(
                 f"the model would not see its {name!r}; map context={name}, or context=\"''\" to "
                 "ask the questions without it"
@@ -65,7 +67,7 @@ def _marks(value: Any, name: str = "") -> Iterator[tuple[str, Row]]:
     if isinstance(value, list):
         for entry in value:
             yield from _marks(entry, name)
-    elif value is False if ours == "done" else _is_trouble(ours, value):
+    elif _is_trouble(ours, value):
         yield name, {ours: value}
     elif isinstance(value, Mapping):
         for inner, entry in value.items():
@@ -73,6 +75,8 @@ def _marks(value: Any, name: str = "") -> Iterator[tuple[str, Row]]:
 
 
 def _is_trouble(name: str, value: Any) -> bool:
+    if name == "done":
+        return value is False
     return name in endings.FIELDS and endings.tells_of_trouble({name: value})
 
 
