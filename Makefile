@@ -31,7 +31,7 @@ notebook-test: .venv/.installed-dev
 wheel-test: .venv/.installed-dev
 	bash .ci/wheel
 
-slurm-test:
+slurm-test: setup
 	bash .ci/slurm
 
 .venv/.installed: pyproject.toml constraints.txt
