@@ -21,6 +21,7 @@ dependencies:
   - typer
   - pip
   - pip:
+      - httpx2<2.19
       - lark>=1.2
       - pint>=0.24
       - pylatexenc>=2.10,<3

@@ -18,6 +18,7 @@ dependencies:
       - transformers>=5.22,<6
       - accelerate
       - filelock
+      - httpx2<2.19
       - peft>=0.18
       - lark>=1.2
       - pint>=0.24
