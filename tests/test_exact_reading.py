@@ -6,8 +6,11 @@ import datasets
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from qkscore import Probe, QKScoreError, extract, grade, read_items
+from qkscore.items.values import sequence, structure
 
 SUM = {"problem": "1 + 1?", "answer": "2"}
 
@@ -214,7 +217,12 @@ def test_a_float_column_adds_no_digits(tmp_path):
         ("a.csv", "question,answer,A,B,C\nq,B,x,y", ("x", "y")),
         ("a.csv", "question,A,B,answer,note\nIf so, q,A,B,A\nq,x,y,B", "line 3: fewer cells"),
         ("a.csv", "question,options\nq,\"['x', 'y']\"", ("x", "y")),
-        ("a.csv", "question,options\nq,['x' 'y']", "must be a JSON list"),
+        ("a.csv", "question,options\nq,['x' 'y']", ("x", "y")),
+        ("a.csv", "question,options\nq,\"['x', 'y' 'z']\"", "must be a JSON list"),
+        ("a.csv", "question,options\nq,['x''y' 'z']", "must be a JSON list"),
+        ("a.csv", "question,options\nq,['x' ... 'z']", "must be a JSON list"),
+        ("a.csv", "question,options\nq,['\\frac12' 'z']", "must be a JSON list"),
+        ("a.csv", "question,options\nq,[1.  2.5]", ("1", "2.5")),
         ("a.csv", "question,A,B,C,answer\nq,x,y,B", "line 2: fewer cells"),
         ("a.csv", "question,A,B,C,topic\nq,x,y,trees", "line 2: fewer cells"),
         ("a.csv", "q,a,b,c,d,A\nr,a,b,c,B", "line 2: not laid out as MMLU"),
@@ -230,6 +238,23 @@ def test_short_rows_and_quoted_cells(name, text, expected, tmp_path):
         return
     with pytest.raises(QKScoreError, match=expected):
         read_items(saved(tmp_path, name, text), "choice")
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.lists(st.text(st.sampled_from("a1 ,:'\"\\\n[]{}()\0é\u200b") | st.characters()), max_size=9))
+def test_a_list_is_read_as_python_or_numpy_printed_it(texts):
+    array, marks = np.array(texts, object), np.arange(len(texts)) % 2 == 0
+    assert sequence(str(texts), "cell") == sequence(str(array), "cell") == texts
+    assert sequence(str(marks), "cell") == sequence(str(list(marks)), "cell") == marks.tolist()
+    assert sequence(str(marks / -4), "cell") == sequence(str([*marks / -4]), "cell") == [*marks / -4]
+    assert structure(str({"text": array, 0: None}), "cell") == {"text": texts, "0": None}
+
+
+def test_a_dataset_saved_as_csv_is_read_as_the_dataset(tmp_path):
+    row = SUM | {"solutions": ["It's 2,\nso 2", "3 " * 60], "correct": [True, False]}
+    rows = datasets.Dataset.from_list([row | {"reward": [0.5, -1e-9]}])
+    rows.to_csv(tmp_path / "a.csv")
+    assert read_items(tmp_path / "a.csv", "solutions") == read_items(rows, "solutions")
 
 
 def test_a_column_named_file_is_the_users_own(tmp_path):

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from ast import literal_eval
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, time, timedelta
@@ -12,7 +11,7 @@ from string import ascii_uppercase as LETTERS
 from typing import Any, Literal, cast
 
 from qkscore.errors import QKScoreError
-from qkscore.items import STATUSES, Status
+from qkscore.items import STATUSES, Status, printed
 
 MAX_CHARACTERS = 500_000
 LARGEST_NUMBER = 1e15  # whose square float32 still holds
@@ -149,14 +148,14 @@ def number(value: Any, name: str) -> float | None:
 
 def structure(value: Any, name: str) -> Any:
     """A list or object, which a spreadsheet holds in one cell as JSON or as pandas writes it."""
-    try:
-        return json.loads(value, parse_float=Typed) if isinstance(value, str) else value
-    except ValueError, RecursionError:
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            # NumPy writes no commas, which Python would read as one joined text.
-            if value.startswith(("[", "{")) and repr(found := literal_eval(value)) == value:
-                return found
-        raise QKScoreError(f'{name!r} must be a JSON list, such as ["a", "b"]') from None
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError, RecursionError):
+        return json.loads(value, parse_float=Typed)
+    with suppress(ValueError, RecursionError, SyntaxError):
+        if value.lstrip().startswith(("[", "{")):
+            return json.loads(printed.as_json(value), parse_float=Typed)
+    raise QKScoreError(f'{name!r} must be a JSON list, such as ["a", "b"]')
 
 
 def sequence(value: Any, name: str) -> list[Any]:

@@ -62,8 +62,8 @@ class Inputs:
     def signals(self) -> dict[tuple[str, str], list[str]]:
         """Those that the scores have, by the model's name and the dataset."""
         return {
-            (self.models[model]["name"], dataset): next(iter(read_json(path).values()))["signals"]
-            for (model, dataset), path in self.files["provenance"].items()
+            (self.models[model]["name"], dataset): metas[0]["signals"]
+            for (model, dataset), metas in self._metas.items()
         }
 
     @cached_property
@@ -71,15 +71,21 @@ class Inputs:
         """How many solutions have each, by the model's name and the dataset."""
         return {
             (self.models[model]["name"], dataset): meta["statuses"]
-            for (model, dataset), path in self.files["provenance"].items()
-            for meta in read_json(path).values()
+            for (model, dataset), metas in self._metas.items()
+            for meta in metas
             if "statuses" in meta
         }
+
+    @cached_property
+    def _metas(self) -> dict[tuple[str, str], list[dict[str, Any]]]:
+        """Of each scores file, by model and dataset."""
+        files = self.files["provenance"]
+        return {key: list(read_json(path).values()) for key, path in files.items()}
 
     def _provenance(self) -> Iterator[dict[str, Any]]:
         revisions: dict[str, str] = {}
         for (model, dataset), path in self.files["provenance"].items():
-            metas = list(read_json(path).values())
+            metas = self._metas[model, dataset]
             for meta in metas:
                 if revisions.setdefault(model, meta["revision"]) != meta["revision"]:
                     raise QKScoreError(
