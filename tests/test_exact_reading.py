@@ -42,6 +42,9 @@ def saved(folder, name, text):
             [None],
             "Left out 1",
         ),
+        ({"solutions": ["2", "Error code: 429 - {'error': {}}"]}, [None], "Left out 1"),
+        ({"solutions": ["openai.APIConnectionError: no route", "2"]}, [None], "Left out 1"),
+        ({"solutions": ["Error: 5%", "TypeError: not callable"]}, [None] * 2, ""),
         ({"solution": "So", "done_reason": "length"}, ["truncated"], "cut off"),
         ({"solutions": [{"text": "2", "stop_reason": 128009, "error": False}]}, [None], ""),
     ],
@@ -76,6 +79,8 @@ def test_a_failed_row_counts_wherever_it_stands():
         ({"r_1": "", "r_2": "So", "finish_reason_2": "length"}, {"solutions": "[r_1, r_2]"}),
         ({"solution": "So", "is_truncated": True}, {}),
         ({"r": "So", "done": False}, {"solution": "r"}),
+        ({"solutions": [{"text": "So", "meta": {"finish_reason": "length"}}]}, {}),
+        ({"solutions": [{"text": "a", "truncated": 1}, {"text": "So", "is_truncated": 1}]}, {}),
     ],
 )
 def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off(row, columns):
@@ -241,12 +246,16 @@ def test_short_rows_and_quoted_cells(name, text, expected, tmp_path):
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
-@given(st.lists(st.text(st.sampled_from("a1 ,:'\"\\\n[]{}()\0é\u200b") | st.characters()), max_size=9))
+@given(
+    st.lists(st.text(st.sampled_from("a1 ,:'\"\\\n[]{}()\0é\u200b") | st.characters()), max_size=9)
+)
 def test_a_list_is_read_as_python_or_numpy_printed_it(texts):
     array, marks = np.array(texts, object), np.arange(len(texts)) % 2 == 0
     assert sequence(str(texts), "cell") == sequence(str(array), "cell") == texts
     assert sequence(str(marks), "cell") == sequence(str(list(marks)), "cell") == marks.tolist()
-    assert sequence(str(marks / -4), "cell") == sequence(str([*marks / -4]), "cell") == [*marks / -4]
+    assert (
+        sequence(str(marks / -4), "cell") == sequence(str([*marks / -4]), "cell") == [*marks / -4]
+    )
     assert structure(str({"text": array, 0: None}), "cell") == {"text": texts, "0": None}
 
 
@@ -277,7 +286,8 @@ def test_a_column_named_file_is_the_users_own(tmp_path):
         r"\boxed{\dots}",
         r"\boxed{your answer}",
         "NA",
-        "Error: 429 Too Many Requests",
+        "Error: 7 is undefined",
+        "None",
     ],
 )
 def test_a_reply_that_declines_to_answer_has_no_vote(reply):

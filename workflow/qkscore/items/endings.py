@@ -1,5 +1,6 @@
 """How a supplied reply ended: the model finished, it was cut off, or the request failed."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +21,14 @@ REASONS = FINISHED | TRUNCATIONS | FAILURES
 OTHER_NAMES = ("finish_reasons", "stop_reason", "stop_reasons", "done_reason", "finishreason")
 FIELDS = ("finish_reason", *OTHER_NAMES, "truncated", "error", "status")
 _NO_ERROR = {"", "false", "0", "0.0", "none", "null", "na", "no", "{}", "[]"}
+ERROR_MESSAGE = re.compile(
+    r"(?:\W*[\w.]*(?:Error|ERROR|Exception)(?: code)?[:\]]|Request timed out"
+    r"|(?i:(?:\d{3} )?(?:internal server|connection|network|API) error))[^\n]*"
+)
+_OF_A_REQUEST = re.compile(
+    r"API|HTTP|(?i:rate.?limit|connect|time(?:d )?out|server|network|quota|overloaded|request"
+    r"|context.(?:length|window)|code: [45]\d\d)"
+)
 
 
 def ending(reply: Any, told: Row) -> Literal["finished", "cut off", "failed"]:
@@ -27,7 +36,10 @@ def ending(reply: Any, told: Row) -> Literal["finished", "cut off", "failed"]:
     reason = _reason(told)
     if reason in FAILURES or (is_blank(reply) and _error_field(told)):
         return "failed"
-    if (field := _error_field(told)) and not (reason or status(told)):
+    settled = reason or status(told)
+    if not settled and _is_failure_message(reply):
+        return "failed"
+    if not settled and (field := _error_field(told)):
         raise QKScoreError(
             f"it has a text, but its {field!r} is {str(told[field])[:40]!r}. Say whether the "
             "request failed, by a 'finish_reason' of error or stop, or rename that field"
@@ -78,6 +90,12 @@ def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
     if empty := sum(solution.text == EMPTY and not solution.status for solution in solutions):
         notice(f"{empty} of {len(solutions)} replies finished without a word, and count as wrong.")
     return kept
+
+
+def _is_failure_message(reply: Any) -> bool:
+    """As a script stores what it caught. "TypeError: …" may be a model's answer, and is not one."""
+    line = reply.strip() if isinstance(reply, str) else ""
+    return bool(ERROR_MESSAGE.fullmatch(line) and _OF_A_REQUEST.search(line))
 
 
 def _reason(told: Row) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from qkscore.errors import QKScoreError, located
-from qkscore.items import EMPTY, Solution, SolutionsItem, endings
+from qkscore.items import EMPTY, Solution, SolutionsItem, endings, unread
 from qkscore.items.mapping import Row
 from qkscore.items.rewards import given_rewards, is_reward_column, rewards_of, shared_out
 from qkscore.items.values import folded, further, is_blank, required, sequence, status, text, truth
@@ -94,7 +94,10 @@ def _solution(entry: Row, beside: Row, presumed_in: str) -> Solution:
     if "text" not in row and not endings.tells_of_failure(told):
         required(row, "text")
     if (ending := endings.ending(row.get("text"), told)) == "failed":
-        return Solution(text="", presumed_in="" if endings.tells_of_trouble(told) else presumed_in)
+        only_blank = is_blank(row.get("text")) and not endings.tells_of_trouble(told)
+        return Solution(text="", presumed_in=presumed_in if only_blank else "")
+    if ending == "finished" and not (status(row) or "finish_reason" in told):
+        unread.check_finished({name: row[name] for name in row.keys() - RESERVED})
     vote = row.get("vote")
     vote = vote if type(vote) is int and 0 <= vote < MAX_SOLUTIONS else None
     foreign = {name for name, own in (("vote", vote), ("status", status(row))) if own is None}

@@ -38,10 +38,13 @@ def check_endings(item: SolutionsItem, row: Row, columns: Mapping[str, str]) -> 
     failed = not all(solution.text for solution in item.solutions)
     for name, told in _marks(row):
         if not (failed if endings.tells_of_failure(told) else cut_off):
-            raise QKScoreError(
-                f"its {name!r} is {str(*told.values())[:40]!r}; map 'finish_reason' or 'truncated' "
-                "too, or that reply would count as a finished one"
-            )
+            raise _passed_over(name, told)
+
+
+def check_finished(further: Row) -> None:
+    """Of one solution that was read as finished, whose further fields may say that it was not."""
+    for name, told in _marks(further):
+        raise _passed_over(name, told)
 
 
 def check_one_reply(cell: Any) -> None:
@@ -59,6 +62,13 @@ def check_one_reply(cell: Any) -> None:
 
 def has_failure(row: Row) -> bool:
     return any(endings.tells_of_failure(told) for _, told in _marks(row))
+
+
+def _passed_over(name: str, told: Row) -> QKScoreError:
+    return QKScoreError(
+        f"its {name!r} is {str(*told.values())[:40]!r}; map 'finish_reason' or 'truncated' too, "
+        "or that reply would count as a finished one"
+    )
 
 
 def _marks(value: Any, name: str = "") -> Iterator[tuple[str, Row]]:

@@ -52,7 +52,8 @@ def extract(
 ) -> Scores:
     """Score every candidate of `items`, as `read_items` takes them, with every head of `model`.
 
-    `model` is a Hub id, a folder, or a loaded model, which needs its `tokenizer`.
+    `model` is a Hub id, a folder, or a loaded model, which needs its `tokenizer`. `budget` is the
+    most tokens in a forward pass.
     """
     read = read_items(items, task, columns=columns, answer_format=answer_format, seed=seed)
     examples, read = draw_examples(read, shots, seed)
