@@ -20,6 +20,10 @@ def saved(folder, name, text):
     return folder / name
 
 
+def as_csv(folder, rows):
+    return saved(folder, "a.csv", pd.DataFrame(rows).to_csv(index=False))
+
+
 @pytest.mark.parametrize(
     ("row", "kept", "said"),
     [
@@ -80,12 +84,69 @@ def test_a_failed_row_counts_wherever_it_stands():
         ({"solution": "So", "is_truncated": True}, {}),
         ({"r": "So", "done": False}, {"solution": "r"}),
         ({"solutions": [{"text": "So", "meta": {"finish_reason": "length"}}]}, {}),
-        ({"solutions": [{"text": "a", "truncated": 1}, {"text": "So", "is_truncated": 1}]}, {}),
+        ({"solutions": ["a", "So"], "raw": [{"stop_type": "eos"}, {"stop_type": "limit"}]}, {}),
+        ({"r": "So", "meta_info.finish_reason.type": "length"}, {"solution": "r"}),
     ],
 )
-def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off(row, columns):
-    with pytest.raises(QKScoreError, match="map 'finish_reason' or 'truncated' too"):
-        read_items([SUM | row], "solutions", columns=columns)
+def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off(row, columns, tmp_path):
+    for source in ([SUM | row], as_csv(tmp_path, [SUM | row])):
+        with pytest.raises(QKScoreError, match="map 'finish_reason' or 'truncated' too"):
+            read_items(source, "solutions", columns=columns)
+        (item,) = read_items(source, "solutions", columns=columns | {"finish_reason": "'stop'"})
+        assert read_items([item.record()], "solutions") == [item]
+
+
+@pytest.mark.parametrize(
+    ("reply", "problem", "failed"),
+    [
+        ("Failed after 3 retries", "1 + 2?", True),
+        ("429 Resource has been exhausted (e.g. check quota).", "1 + 2?", True),
+        ("CUDA out of memory. Tried to allocate 3 GiB", "1 + 2?", True),
+        ('Traceback (most recent call last):\n  File "a.py", line 3', "1 + 2?", True),
+        ("[API_ERROR]", "1 + 2?", True),
+        ("Error code: 429", "A server gets 3 requests.", True),
+        ("The server failed 3 requests.", "A server gets 3 requests.", False),
+        ("FAILED", "Has she passed or failed?", False),
+        ("Connection error aside, the answer is 3.", "1 + 2?", False),
+    ],
+)
+def test_a_stored_error_is_no_reply(reply, problem, failed):
+    row = {"problem": problem, "solutions": [reply, "3"]}
+    assert read_items([row], "solutions")[0].failed == ((0,) if failed else ())
+    (told,) = read_items([row | {"finish_reason": "stop"}], "solutions")
+    assert len(read_items([told.record()], "solutions")[0].solutions) == 2
+
+
+@pytest.mark.parametrize(
+    ("cell", "theirs"),
+    [
+        ([{"role": "user", "content": "a b"}], "r[0].content"),
+        ({"turns": np.array(["a", "b"], object)}, "join(' ', r.turns)"),
+        (["a", "b", "c"], "join(' ', r[:2])"),
+        ([["a"], ["b"]], "join(' ', r[])"),
+        ([{"t": "a b", "ok": True}, {"t": "c", "ok": False}], "r[?ok].t | [0]"),
+    ],
+)
+def test_a_mapping_reaches_into_a_spreadsheets_cell_which_is_never_taken_for_text(
+    cell, theirs, tmp_path
+):
+    path = as_csv(tmp_path, [{"r": cell, "statement": "s"}])
+    assert read_items(path, "logic", columns={"context": theirs})[0].context == "a b"
+    assert read_items(path, "logic", columns={"context": "to_string(r)"})[0].context == str(cell)
+    with pytest.raises(QKScoreError, match="line 2: its 'context' is a"):
+        read_items(path, "logic", columns={"context": "r"})
+
+
+def test_a_frame_saved_column_by_column_is_named_as_that(tmp_path):
+    pd.DataFrame([SUM]).to_json(tmp_path / "a.json")
+    with pytest.raises(QKScoreError, match='orient="records"'):
+        read_items(tmp_path / "a.json", "solutions")
+
+
+def test_a_reply_that_is_the_reference_is_right():
+    error = "ZeroDivisionError: division by zero"
+    (item,) = grade([{"problem": "1/0?", "answer": error, "solutions": [error, "0"]}])
+    assert item.labels == [True, False]
 
 
 def test_a_failed_request_needs_no_reply_and_any_other_does():
@@ -99,7 +160,7 @@ def test_a_failed_request_needs_no_reply_and_any_other_does():
 
 
 def test_a_cell_with_a_list_of_replies_is_not_one_reply(tmp_path):
-    pd.DataFrame([SUM | {"r": ["2", "3"]}]).to_csv(path := tmp_path / "a.csv", index=False)
+    path = as_csv(tmp_path, [SUM | {"r": ["2", "3"]}])
     with pytest.raises(QKScoreError, match="line 2: its 'solution' is a list of texts"):
         read_items(path, "solutions", columns={"solution": "r"})
     assert grade(path, columns={"solutions": "r"})[0].labels == [True, False]
@@ -226,7 +287,10 @@ def test_a_float_column_adds_no_digits(tmp_path):
         ("a.csv", "question,options\nq,\"['x', 'y' 'z']\"", "must be a JSON list"),
         ("a.csv", "question,options\nq,['x''y' 'z']", "must be a JSON list"),
         ("a.csv", "question,options\nq,['x' ... 'z']", "must be a JSON list"),
-        ("a.csv", "question,options\nq,['\\frac12' 'z']", "must be a JSON list"),
+        ("a.csv", "question,options\nq,['\\frac12' 'z']", "double the backslashes"),
+        ("a.csv", 'question,options\nq,"[""2 \\times 3"", ""z""]"', "double the backslashes"),
+        ("a.csv", "question,options\nq,[5.0e-01 2.5e+03]", ("0.5", "2500")),
+        ("a.csv", "question,options\nq,\"('x', 'y')\"", ("x", "y")),
         ("a.csv", "question,options\nq,[1.  2.5]", ("1", "2.5")),
         ("a.csv", "question,A,B,C,answer\nq,x,y,B", "line 2: fewer cells"),
         ("a.csv", "question,A,B,C,topic\nq,x,y,trees", "line 2: fewer cells"),

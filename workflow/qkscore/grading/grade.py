@@ -84,6 +84,8 @@ def _by_rule(
 ) -> Solution:
     if solution.correct is not None:
         return solution
+    if solution.text == problem.answer and solution.status != "truncated":
+        return replace(solution, correct=True, status="answered", labelled=BY_RULE)
     if not solution.final:
         return replace(solution, correct=False)
     verdict = answers.same(reference, solution.final, bool(_ORDER.search(problem.problem)))

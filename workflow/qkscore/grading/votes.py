@@ -9,9 +9,12 @@ from qkscore.grading.markup import TEXT_COMMAND
 from qkscore.grading.normalisation import normalise
 from qkscore.grading.vocabulary import ABSTENTION
 from qkscore.items import Solution
-from qkscore.items.endings import ERROR_MESSAGE
 
 _PLACEHOLDER = re.compile(r"(?:[\s{}$.…?_]|\\(?:[lc]?dots|q?quad|phantom|[ ,_]))*+")
+_ERROR_MESSAGE = re.compile(
+    r"(?:\W*\w*(?:Error|ERROR|Exception)(?: code)?[:\]]|Request timed out"
+    r"|(?i:(?:\d{3} )?(?:internal server|connection|network|API) error))[^\n]*"
+)
 _OPTION = re.compile(r"\(?([A-Z])(?:[.):]?|[.):] .*)")
 
 
@@ -56,7 +59,7 @@ def _abstains(solution: Solution, problem: str) -> bool:
     if not solution.final:
         return False
     bare = re.sub(rf"{TEXT_COMMAND}|\\boxed|</?answer>", "", solution.final).replace("’", "'")
-    if _PLACEHOLDER.fullmatch(bare) or ERROR_MESSAGE.fullmatch(solution.text):
+    if _PLACEHOLDER.fullmatch(bare) or _ERROR_MESSAGE.fullmatch(solution.text):
         return True
     words = " ".join(re.findall(r"[\w/']+", bare))
     printed_null = solution.text == "None"  # "The answer is none" is an answer

@@ -153,7 +153,11 @@ def _record(entry: Item | Solution) -> dict[str, Any]:
     """Without what is empty, or known only while reading. Further columns stand beside ours."""
     row = {one.name: getattr(entry, one.name) for one in fields(entry) if one.compare}
     if "solutions" in row:
-        row["solutions"] = [_record(solution) for solution in row["solutions"]]
+        # So that reading it again does not ask anew how each ended.
+        row["solutions"] = [
+            _record(solution) | ({} if solution.status else {"finish_reason": "stop"})
+            for solution in row["solutions"]
+        ]
     further = row.pop("further") or {}
     return {name: value for name, value in row.items() if value is not None} | further
 

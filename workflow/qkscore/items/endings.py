@@ -1,6 +1,5 @@
 """How a supplied reply ended: the model finished, it was cut off, or the request failed."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,37 +8,32 @@ from typing import Any, Literal
 from qkscore.completions import CUT_OFF, FINISHED
 from qkscore.errors import QKScoreError, unknown
 from qkscore.items import EMPTY, SolutionsItem
+from qkscore.items.failures import is_failure_message
 from qkscore.items.mapping import Row
-from qkscore.items.values import is_blank, sequence, status, truth, truth_word
+from qkscore.items.values import is_blank, opened, sequence, status, truth, truth_word
 from qkscore.progress import notice
 
 FAILURES = {"error", "abort", "timeout"}
 TRUNCATIONS = CUT_OFF | {"max_output_tokens", "incomplete", "refusal", "safety", "recitation"}
-TRUNCATIONS |= {"model_context_window_exceeded"}
+TRUNCATIONS |= {"model_context_window_exceeded", "limit"}
 REASONS = FINISHED | TRUNCATIONS | FAILURES
 # What other tools call `finish_reason`. vLLM's `stop_reason` is a token, and says nothing.
-OTHER_NAMES = ("finish_reasons", "stop_reason", "stop_reasons", "done_reason", "finishreason")
+OTHER_NAMES = (
+    *("finish_reasons", "finishreason", "finish reason", "done_reason"),
+    *("stop_reason", "stop_reasons", "stopreason", "stop reason", "stop_type"),
+)
 FIELDS = ("finish_reason", *OTHER_NAMES, "truncated", "error", "status")
 _NO_ERROR = {"", "false", "0", "0.0", "none", "null", "na", "no", "{}", "[]"}
-ERROR_MESSAGE = re.compile(
-    r"(?:\W*[\w.]*(?:Error|ERROR|Exception)(?: code)?[:\]]|Request timed out"
-    r"|(?i:(?:\d{3} )?(?:internal server|connection|network|API) error))[^\n]*"
-)
-_OF_A_REQUEST = re.compile(
-    r"API|HTTP|(?i:rate.?limit|connect|time(?:d )?out|server|network|quota|overloaded|request"
-    r"|context.(?:length|window)|code: [45]\d\d)"
-)
 
 
-def ending(reply: Any, told: Row) -> Literal["finished", "cut off", "failed"]:
+def ending(reply: Any, told: Row, problem: str) -> Literal["finished", "cut off", "failed"]:
     """An empty reply is the model's doing only where we are told that the model finished."""
     reason = _reason(told)
     if reason in FAILURES or (is_blank(reply) and _error_field(told)):
         return "failed"
-    settled = reason or status(told)
-    if not settled and _is_failure_message(reply):
+    if not is_settled(told) and is_failure_message(reply, problem):
         return "failed"
-    if not settled and (field := _error_field(told)):
+    if not is_settled(told) and (field := _error_field(told)):
         raise QKScoreError(
             f"it has a text, but its {field!r} is {str(told[field])[:40]!r}. Say whether the "
             "request failed, by a 'finish_reason' of error or stop, or rename that field"
@@ -47,6 +41,11 @@ def ending(reply: Any, told: Row) -> Literal["finished", "cut off", "failed"]:
     if reason in TRUNCATIONS or truth(told.get("truncated"), "truncated"):
         return "cut off"
     return "failed" if is_blank(reply) and not (reason and isinstance(reply, str)) else "finished"
+
+
+def is_settled(told: Row) -> bool:
+    """Whether these fields say outright how their reply ended."""
+    return bool(_reason(told) or status(told))
 
 
 def tells_of_trouble(told: Row) -> bool:
@@ -66,10 +65,12 @@ def told_of_each(row: Row, count: int) -> list[dict[str, Any]]:
         values = [row[name]]
         with suppress(QKScoreError):
             values = sequence(row[name], name)
+        if isinstance(row[name], str) and _word(row[name]) in FINISHED:
+            values *= count
         if len(values) == count:
             for told, value in zip(each, values, strict=True):
                 told[name] = value
-        elif any(tells_of_trouble({name: value}) for value in values):
+        elif any(tells_of_trouble({name: value}) or _reason({name: value}) for value in values):
             raise QKScoreError(f"{name!r} has {len(values)} values for {count} solutions")
     return each
 
@@ -92,12 +93,6 @@ def without_failures(items: Sequence[SolutionsItem]) -> list[SolutionsItem]:
     return kept
 
 
-def _is_failure_message(reply: Any) -> bool:
-    """As a script stores what it caught. "TypeError: …" may be a model's answer, and is not one."""
-    line = reply.strip() if isinstance(reply, str) else ""
-    return bool(ERROR_MESSAGE.fullmatch(line) and _OF_A_REQUEST.search(line))
-
-
 def _reason(told: Row) -> str:
     if reason := _reason_word(told.get("finish_reason")):
         if reason not in REASONS:
@@ -117,6 +112,7 @@ def _error_field(told: Row) -> str | None:
 
 def _reason_word(value: Any) -> str:
     """SGLang gives an object, and Google's library the name of an enumeration's member."""
+    value = opened(value)
     word = _word(value.get("type", value) if isinstance(value, Mapping) else value)
     return word.removeprefix("finishreason.")
 

@@ -2,19 +2,26 @@
 
 Case does not count in names and constants, and a missing name is noted. Lists keep their gaps, and
 so stay aligned. 0 and "false" are false, and outside a filter what is said of a gap is a gap.
+An expression may reach into a cell that spells a list or object, as a spreadsheet's does.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
 import jmespath
-from jmespath import functions, visitor
+from jmespath import ast, exceptions, functions, visitor
 
 from qkscore.errors import QKScoreError, unknown
-from qkscore.items.values import column_name, folded, is_blank, is_number, truth, truth_word
+from qkscore.items.values import column_name, folded, is_blank, is_number, opened, truth, truth_word
 
 
 class _Functions(functions.Functions):
+    def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        try:
+            return super().call_function(function_name, resolved_args)
+        except exceptions.JMESPathTypeError:
+            return super().call_function(function_name, list(map(opened, resolved_args)))
+
     @functions.signature({"types": ["string"]}, {"types": ["string"]})
     def _func_without_prefix(self, text: str, prefix: str) -> str:
         return text.removeprefix(prefix)
@@ -27,26 +34,37 @@ class Reader(visitor.TreeInterpreter):
         self._filtering = 0  # how many conditions the node at hand is inside
 
     def visit_field(self, node: Any, value: Any) -> Any:
+        value = opened(value)
         fields = folded(value) if isinstance(value, Mapping) else {}
         if (name := column_name(node["value"])) not in fields and value is not None:
             inside = QKScoreError(f"no {name!r} inside a {type(value).__name__}")
             self.missing = self.missing or (unknown("column", name, fields) if fields else inside)
         return fields.get(name)
 
+    def visit_index(self, node: Any, value: Any) -> Any:
+        return super().visit_index(node, self._listed(value))
+
+    def visit_slice(self, node: Any, value: Any) -> Any:
+        return super().visit_slice(node, self._listed(value))
+
+    def visit_flatten(self, node: Any, value: Any) -> Any:
+        entries = self._listed(self.visit(node["children"][0], value))
+        return super().visit_flatten(ast.flatten(ast.identity()), entries)
+
     def visit_projection(self, node: Any, value: Any) -> Any:
         source, each = node["children"]
-        entries = self.visit(source, value)
-        return [self.visit(each, one) for one in entries] if isinstance(entries, list) else None
+        entries = self._listed(self.visit(source, value))
+        return None if entries is None else [self.visit(each, one) for one in entries]
 
     def visit_value_projection(self, node: Any, value: Any) -> Any:
         source, each = node["children"]
-        if not isinstance(entries := self.visit(source, value), Mapping):
+        if not isinstance(entries := opened(self.visit(source, value)), Mapping):
             return None
         return [self.visit(each, one) for one in entries.values()]
 
     def visit_filter_projection(self, node: Any, value: Any) -> Any:
         source, each, condition = node["children"]
-        if not isinstance(entries := self.visit(source, value), list):
+        if (entries := self._listed(self.visit(source, value))) is None:
             return None
         self._filtering += 1
         kept = [one for one in entries if _holds(self.visit(condition, one))]
@@ -109,6 +127,13 @@ class Reader(visitor.TreeInterpreter):
                 "take the first that is there with not_null(a, b)"
             )
         return first
+
+    def _listed(self, value: Any) -> list[Any] | None:
+        if isinstance(value := opened(value), list):
+            return value
+        if not is_blank(value):
+            self.missing = self.missing or QKScoreError(f"{str(value)[:40]!r} is not a list")
+        return None
 
 
 def _holds(value: Any) -> bool:

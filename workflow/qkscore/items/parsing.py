@@ -30,6 +30,11 @@ from qkscore.tasks import TASKS, checked_columns
 
 FILE = "source_file"  # the column that tells several files apart
 OF_A_REPLY = {"solution", "solutions", "correct", "reward", "rewards", "finish_reason", "truncated"}
+TEXTS = {
+    "logic": ("context", "statement"),
+    "choice": ("context", "question"),
+    "solutions": ("problem", "answer", "solution"),
+}
 WRITTEN = {"choice": ("status", "reasoning", "written")}  # fields that only our own steps fill
 
 
@@ -117,7 +122,7 @@ class _Reader:
                 common["origin"] = place
                 if self.task == "solutions":
                     items.append(solutions_item(fields, presumed_in, replies_only, **common))
-                    unread.check_endings(items[-1], folded(_as_row(row)), given)
+                    unread.check_endings(items[-1], folded(_as_row(row)), fields, given)
                 elif self.task == "choice":
                     form = self.answer_format or layout.format_of(fields.get("answer"))
                     items.append(choice_item(fields, form, self.seed, **common))
@@ -146,6 +151,8 @@ class _Reader:
         return None if replaced and not lacking(self.task, {*names, *self.columns}) else layout
 
     def _layout(self, first: Row) -> Layout:
+        if len(first) > 1 and all(isinstance(v, dict) and "0" in v for v in first.values()):
+            raise QKScoreError('it has a frame column by column; save it with orient="records"')
         names = folded(first).keys() - {""}
         if layout := self._known(names):
             return layout
@@ -177,8 +184,7 @@ class _Reader:
         if isinstance(own, SheetRow):
             listed = columns.get("options") or columns.get("wrong_options") or ""
             own.check_lacks_only({*letters, *whole_columns(listed)[1:]})
-            if "solution" in columns:
-                unread.check_one_reply(row["solution"])
+            unread.check_texts(row, TEXTS[self.task], columns)
         if self.task == "solutions":
             ours |= set(endings.FIELDS)
         elif self.task == "choice":

@@ -19,9 +19,10 @@ _WORDS |= {"np.True_": "true", "np.False_": "false"}
 
 def as_json(cell: str) -> str:
     """What they would not print, such as the dots of a shortened array, stays as no valid JSON."""
+    cell = re.sub(r"(?s)^\((.*,.*)\)$", r"[\1]", cell.strip())  # a tuple
     tokens: list[str] = []
     depth, spaced, separators = 0, False, set()
-    for found in _TOKEN.finditer(cell.strip()):
+    for found in _TOKEN.finditer(cell):
         if found.lastgroup in ("space", "wrapping"):
             spaced |= found.lastgroup == "space"
             continue
@@ -44,5 +45,6 @@ def _in_json(token: re.Match[str]) -> str:
     if token.lastgroup == "text":
         return json.dumps(literal_eval(token[0]))
     if token.lastgroup == "number":
-        return re.sub(r"\.(?!\d)", "", token[0])
+        padded = "e" in token[0] or token[0].endswith(".")  # to be like the array's others
+        return str(float(token[0])).removesuffix(".0") if padded else token[0]
     return _WORDS.get(token[0], token[0])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from qkscore.errors import QKScoreError, located
-from qkscore.items import EMPTY, Solution, SolutionsItem, endings, unread
+from qkscore.items import EMPTY, Solution, SolutionsItem, endings
 from qkscore.items.mapping import Row
 from qkscore.items.rewards import given_rewards, is_reward_column, rewards_of, shared_out
 from qkscore.items.values import folded, further, is_blank, required, sequence, status, text, truth
@@ -24,10 +24,10 @@ def solutions_item(row: Row, presumed_in: str, joined: bool, **common: Any) -> S
         told = endings.told_of_each(row, len(entries)) if entries else []
         for number, entry in enumerate(entries):
             with located(f"solution {number}"):
-                solutions.append(_solution(entry, told[number], ""))
+                solutions.append(_solution(entry, told[number], problem, ""))
     elif "solution" in row or endings.tells_of_trouble(row):
         own = {"text": row.get("solution"), "correct": row.get("correct")}
-        solutions = [_solution(own | {"rewards": given_rewards(row)}, row, presumed_in)]
+        solutions = [_solution(own | {"rewards": given_rewards(row)}, row, problem, presumed_in)]
     answer = text(row.get("answer"), "answer")
     return SolutionsItem(problem=problem, answer=answer, solutions=tuple(solutions), **common)
 
@@ -74,9 +74,8 @@ def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
     """Each solution's fields, with those that stand in lists beside the solutions."""
     entries = [dict(one) if isinstance(one, Mapping) else {"text": one} for one in given]
     lists = {"rewards": shared_out(row, len(given))} if entries else {}
-    for name in ("correct", "finish_reason"):
-        if entries and not is_blank(row.get(name)):
-            lists[name] = sequence(row[name], name)
+    if entries and not is_blank(row.get("correct")):
+        lists["correct"] = sequence(row["correct"], "correct")
     for name, values in lists.items():
         if len(values) != len(entries):
             raise QKScoreError(f"{name!r} has {len(values)} values for {len(entries)} solutions")
@@ -88,16 +87,17 @@ def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
     return list(entries)
 
 
-def _solution(entry: Row, beside: Row, presumed_in: str) -> Solution:
+def _solution(entry: Row, beside: Row, problem: str, presumed_in: str) -> Solution:
     row = folded(entry)
-    told = {name: beside[name] for name in endings.FIELDS if name in beside} | row
+    told = {name: beside[name] for name in endings.FIELDS if name in beside}
+    if not is_blank(told.get("finish_reason")) and not is_blank(row.get("finish_reason")):
+        raise QKScoreError("both it and its problem give 'finish_reason'")
+    told = row | told | {name: value for name, value in row.items() if not is_blank(value)}
     if "text" not in row and not endings.tells_of_failure(told):
         required(row, "text")
-    if (ending := endings.ending(row.get("text"), told)) == "failed":
+    if (ending := endings.ending(row.get("text"), told, problem)) == "failed":
         only_blank = is_blank(row.get("text")) and not endings.tells_of_trouble(told)
         return Solution(text="", presumed_in=presumed_in if only_blank else "")
-    if ending == "finished" and not (status(row) or "finish_reason" in told):
-        unread.check_finished({name: row[name] for name in row.keys() - RESERVED})
     vote = row.get("vote")
     vote = vote if type(vote) is int and 0 <= vote < MAX_SOLUTIONS else None
     foreign = {name for name, own in (("vote", vote), ("status", status(row))) if own is None}

@@ -1,16 +1,17 @@
 """What a row holds and its mapping would pass over, though the item is wrong without it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
 from qkscore.errors import QKScoreError
 from qkscore.items import SolutionsItem, endings
 from qkscore.items.mapping import Row
-from qkscore.items.values import column_name, is_blank, sequence
+from qkscore.items.values import column_name, folded, is_blank, opened, truth_word
 
 PASSAGES = ("passage", "article", "paragraph", "story")
+_OF_A_REPLY = {"text", "content", "message", "choices"}  # fields of an object that holds one
 _DECORATION = re.compile(r"^(?:.*\.)?(?:is_|was_)?|_?\d+$")  # as in out.finish_reason_2
 
 
@@ -27,36 +28,43 @@ def check_passage(row: Row, columns: Mapping[str, str]) -> None:
             )
 
 
-def check_endings(item: SolutionsItem, row: Row, columns: Mapping[str, str]) -> None:
-    """A reply that the row says, anywhere, was cut off or failed must have been read as that."""
-    has_texts = "solutions" in columns or "solution" in columns or "solutions" not in row
-    if not has_texts or not item.solutions or not columns.keys().isdisjoint(endings.FIELDS):
+def check_endings(item: SolutionsItem, row: Row, fields: Row, columns: Mapping[str, str]) -> None:
+    """A reply that the row says, anywhere, was cut off or failed must have been read as that.
+
+    `fields` is the row by our names.
+    """
+    if not item.solutions or not columns.keys().isdisjoint(endings.FIELDS):
         return
-    if "finish_reason" in row or "finish_reason" in columns.get("solutions", ""):
+    listed = opened(fields.get("solutions"))
+    if "finish_reason" in row or (isinstance(listed, list) and all(map(_tells_its_own, listed))):
         return
     cut_off = any(solution.status == "truncated" for solution in item.solutions)
     failed = not all(solution.text for solution in item.solutions)
-    for name, told in _marks(row):
+    for path, told in _marks(row):
         if not (failed if endings.tells_of_failure(told) else cut_off):
-            raise _passed_over(name, told)
+            raise QKScoreError(
+                f"its {path} is {str(*told.values())[:40]!r}; map 'finish_reason' or 'truncated' "
+                "too, or that reply would count as a finished one. If all finished, map "
+                "finish_reason=\"'stop'\""
+            )
 
 
-def check_finished(further: Row) -> None:
-    """Of one solution that was read as finished, whose further fields may say that it was not."""
-    for name, told in _marks(further):
-        raise _passed_over(name, told)
-
-
-def check_one_reply(cell: Any) -> None:
-    """A spreadsheet holds a list of replies as text too."""
-    try:
-        listed = sequence(cell, "solution")
-    except QKScoreError:
-        return
-    if sum(isinstance(entry, str) for entry in listed) > 1:
+def check_texts(row: Row, names: Iterable[str], columns: Mapping[str, str]) -> None:
+    """A spreadsheet holds a list or object as text too. A model's reply may be a JSON object."""
+    for name in names:
+        if "to_string" in columns.get(name, ""):
+            continue
+        match opened(row.get(name)):
+            case list(entries) if _has_text(entries):
+                found = "a list of texts"
+            case dict(entries) if entries and (name != "solution" or entries.keys() & _OF_A_REPLY):
+                found = "an object"
+            case _:
+                continue
+        several = " If each is a reply, map solutions=COLUMN." if name == "solution" else ""
         raise QKScoreError(
-            "its 'solution' is a list of texts; map solutions=COLUMN if each is a reply, or "
-            "solutions=[COLUMN] if the list is one"
+            f"its {name!r} is {found}.{several} Map a part as in {name}=COLUMN[0].content, or the "
+            f"whole text as {name}=to_string(COLUMN)"
         )
 
 
@@ -64,34 +72,40 @@ def has_failure(row: Row) -> bool:
     return any(endings.tells_of_failure(told) for _, told in _marks(row))
 
 
-def _passed_over(name: str, told: Row) -> QKScoreError:
-    return QKScoreError(
-        f"its {name!r} is {str(*told.values())[:40]!r}; map 'finish_reason' or 'truncated' too, "
-        "or that reply would count as a finished one"
-    )
+def _has_text(value: Any) -> bool:
+    """An interval or a matrix has none."""
+    return any(map(_has_text, value)) if isinstance(value, list) else isinstance(value, str | dict)
 
 
-def _marks(value: Any, name: str = "") -> Iterator[tuple[str, Row]]:
-    """Fields at any depth that tell of trouble, each with its value under our name for it."""
+def _tells_its_own(solution: Any) -> bool:
+    own = folded(solution) if isinstance(solution, Mapping) else {}
+    return "finish_reason" in own or endings.is_settled(own)
+
+
+def _marks(value: Any, name: str = "", path: str = "") -> Iterator[tuple[str, Row]]:
+    """Fields at any depth that tell of trouble: each one's path, and its value by our name."""
     ours = _our_name(name)
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        value = opened(value)
     if isinstance(value, list):
         for entry in value:
-            yield from _marks(entry, name)
+            yield from _marks(entry, name, f"{path}[*]")
     elif _is_trouble(ours, value):
-        yield name, {ours: value}
+        yield path, {ours: value}
     elif isinstance(value, Mapping):
         for inner, entry in value.items():
-            yield from _marks(entry, column_name(inner))
+            step = inner if str(inner).isidentifier() else f'"{inner}"'
+            yield from _marks(entry, column_name(inner), f"{path}.{step}" if path else step)
 
 
 def _is_trouble(name: str, value: Any) -> bool:
     if name == "done":
-        return value is False
+        return truth_word(value) is False
     return name in endings.FIELDS and endings.tells_of_trouble({name: value})
 
 
 @lru_cache
 def _our_name(name: str) -> str:
     """Under `stop_reason`, unlike `finish_reason`, a word that we do not know is no error."""
-    bare = _DECORATION.sub("", name)
-    return "stop_reason" if bare == "finish_reason" else bare
+    bare = _DECORATION.sub("", name.removesuffix(".type"))
+    return {"finish_reason": "stop_reason", "stopped_limit": "truncated"}.get(bare, bare)

@@ -22,6 +22,10 @@ _TRUTHS = dict.fromkeys(("true", "yes", "t", "y", "1", "1.0"), True)
 _TRUTHS |= dict.fromkeys(("false", "no", "f", "n", "0", "0.0"), False)
 _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_LATEX_ESCAPE = re.compile(
+    r"\\(?:[bf][a-z]+|(?:times|text[a-z]*|theta|tan|tfrac|triangle|tau|tilde|rho|right[a-z]*"
+    r"|rangle|neq|nabla|notin)(?![a-z]))"
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -150,12 +154,25 @@ def structure(value: Any, name: str) -> Any:
     """A list or object, which a spreadsheet holds in one cell as JSON or as pandas writes it."""
     if not isinstance(value, str):
         return value
+    if "\\\\" not in value and (command := _LATEX_ESCAPE.search(value)):
+        raise QKScoreError(
+            f"in the list {name!r}, {command[0]} would be a control character and letters; double "
+            "the backslashes of LaTeX"
+        )
     with suppress(ValueError, RecursionError):
         return json.loads(value, parse_float=Typed)
     with suppress(ValueError, RecursionError, SyntaxError):
-        if value.lstrip().startswith(("[", "{")):
+        if value.lstrip().startswith(("[", "{", "(")):
             return json.loads(printed.as_json(value), parse_float=Typed)
     raise QKScoreError(f'{name!r} must be a JSON list, such as ["a", "b"]')
+
+
+def opened(value: Any) -> Any:
+    """The list or object that a text spells, or else the value as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(QKScoreError):
+            return structure(value, "")
+    return value
 
 
 def sequence(value: Any, name: str) -> list[Any]:
