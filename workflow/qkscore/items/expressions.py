@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import jmespath
-from jmespath import ast, exceptions, functions, visitor
+from jmespath import exceptions, functions, visitor
 
 from qkscore.errors import QKScoreError, unknown
 from qkscore.items.values import column_name, folded, is_blank, is_number, opened, truth, truth_word
@@ -49,7 +49,7 @@ class Reader(visitor.TreeInterpreter):
 
     def visit_flatten(self, node: Any, value: Any) -> Any:
         entries = self._listed(self.visit(node["children"][0], value))
-        return super().visit_flatten(ast.flatten(ast.identity()), entries)
+        return jmespath.search("[]", entries)
 
     def visit_projection(self, node: Any, value: Any) -> Any:
         source, each = node["children"]
