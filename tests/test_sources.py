@@ -110,7 +110,11 @@ def own_items(tmp_path, task, rows, **sizes):
 
 def test_a_row_for_each_solution_becomes_an_item_for_each_problem(tmp_path):
     rows = [{"problem": f"p{n % 2}", "solution": f"s{n}", "correct": n < 2} for n in range(6)]
-    assert [i.labels for i in own_items(tmp_path, "solutions", rows)] == [[True, False, False]] * 2
+    found = [
+        sorted((s.further["given_index"], s.text, s.correct) for s in item.solutions)
+        for item in own_items(tmp_path, "solutions", rows)
+    ]
+    assert found == [[(n, f"s{2 * n + odd}", n == 0) for n in range(3)] for odd in (0, 1)]
 
 
 def test_a_users_train_and_test_rows_keep_their_sides_and_are_capped_at_random(tmp_path):

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from qkscore.analysis.cues import cues_of
 from qkscore.analysis.pipeline import Comparison
 from qkscore.datasets import Recipe
-from qkscore.datasets.own import prepared
+from qkscore.datasets.own import GIVEN_INDEX, prepared
 from qkscore.errors import QKScoreError
 from qkscore.items.examples import draw_examples
 from qkscore.items.parsing import ItemSource, read_items
@@ -17,6 +20,7 @@ from qkscore.items.splits import split_items, stratify
 from qkscore.items.values import AnswerFormat
 from qkscore.prompts import Prompt
 from qkscore.results import Evaluation
+from qkscore.scores import Scores
 from qkscore.signals import FOR_COMPARING, checked_signals
 from qkscore.tasks import TASKS, WHOLE, SetName
 
@@ -78,7 +82,17 @@ def evaluate(
         del scorer  # the analysis needs no weights
         cues = {str(WHOLE): cues_of(split, cue, by)}
         outcomes = Comparison(folder, list(prompts), cues, splits, True, seed).outcomes()
-        return Evaluation.of(outcomes, folder, task, title)
+        result = Evaluation.of(outcomes, folder, task, title)
+    return replace(result, scores=_as_given(result.scores, checked))
+
+
+def _as_given(scores: Scores, items: list[Any]) -> Scores:
+    """Undo the shuffling of solutions, so that the user can join them to theirs."""
+    if scores.task != "solutions":
+        return scores
+    places = np.zeros(scores.label.shape)
+    places[scores.present] = [s.further[GIVEN_INDEX] for item in items for s in item.solutions]
+    return scores.sorted_by(places)
 
 
 def _split(items: list[Any], recipe: Recipe) -> list[Any]:

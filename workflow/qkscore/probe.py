@@ -15,6 +15,7 @@ from qkscore.analysis.fitting import verdict_scores
 from qkscore.analysis.logistic import log_probabilities
 from qkscore.analysis.methods import OF_QK_ALONE
 from qkscore.analysis.metrics import MIN_GROUPS, choose
+from qkscore.analysis.resampling import in_random_order
 from qkscore.analysis.rules import AGREEMENT, VOTES, is_reward, values_of
 from qkscore.errors import QKScoreError, check_names, located
 from qkscore.files import read_json, write_json
@@ -59,7 +60,7 @@ class Probe:
         scores = scores if isinstance(scores, Scores) else Scores.load(scores)
         if (scores.split != "").any():
             scores = scores.calibration
-        rules = fit_rules(scores, method)
+        rules = fit_rules(in_random_order(scores), method)
         meta = {key: scores.meta[key] for key in INHERITED} | {"layers": scores.layers.tolist()}
         meta |= {"method": method, "items": len(scores), "shape": scores.qk.shape[1:3]}
         examples = meta["prompt"].get("examples")
@@ -129,6 +130,7 @@ class Probe:
         scores = labelled
         if not isinstance(scores, Scores):
             scores = self.score(with_labels(read_items(scores, self.meta["task"], **reading)))
+        scores = in_random_order(scores)
         predictions, named = self.apply(scores), _answers(scores)
         picks = np.array([named.index(one.prediction) for one in predictions])
         verdicts = [one.correct for one in predictions]

@@ -6,7 +6,7 @@ from qkscore.analysis.calibration import check_labelled
 from qkscore.analysis.evidence import Evidence
 from qkscore.analysis.fitting import Verdicts
 from qkscore.analysis.methods import METHODS
-from qkscore.analysis.metrics import MIN_GROUPS, guess
+from qkscore.analysis.metrics import MIN_GROUPS, choose, guess
 from qkscore.errors import QKScoreError
 from qkscore.probe_rules import CalibratedRule
 from qkscore.scores import Scores
@@ -29,30 +29,35 @@ def fit_rules(scores: Scores, method: str) -> dict[str, CalibratedRule]:
     evidence = Evidence.of(scores, calibration=np.ones(len(scores), bool))
     if evidence.by_place:
         _check_varied(evidence.label)
+    picks = None
     if len(set(evidence.group)) >= MIN_GROUPS:
-        rule, _, held_out = evidence.fitted(METHODS[method].fit)
+        rule, ranked, held_out = evidence.fitted(METHODS[method].fit)
         rules["selector"] = CalibratedRule.of(
             rule, held_out, evidence.label, evidence.group, evidence.by_place
         )
+        picks = choose(ranked)
+        picks[evidence.rows] = choose(held_out)
     if scores.task == "solutions":
-        rules |= _verifiers(scores, method)
+        rules |= _verifiers(scores, method, picks)
     return rules
 
 
-def _verifiers(scores: Scores, method: str) -> dict[str, CalibratedRule]:
-    verdicts = Verdicts(scores)
-    _check_varied(verdicts.label)
-    if method != "combined":
-        fits = {
-            "verifier": verdicts.one_head() if METHODS[method].one_head else verdicts.probed("qk")
-        }
+def _verifiers(scores: Scores, method: str, picks: np.ndarray | None) -> dict[str, CalibratedRule]:
+    every = Verdicts(scores)
+    _check_varied(every.label)
+    if method == "combined":
+        alone = every.every_signal()
     else:
-        fits = {"verifier": verdicts.every_signal()}
-        if _has_rivals(scores):
-            fits[AMONG_OTHERS] = verdicts.with_agreement(fits["verifier"])
+        alone = every.one_head() if METHODS[method].one_head else every.probed("qk")
+    fits = {"verifier": (alone, every)}
+    if method == "combined" and _has_rivals(scores):
+        # It judges picks alone, and one that has beaten its rivals is likelier than it looks.
+        picked = Verdicts(scores, picks)
+        judged = picked if _rarer(picked.label) >= MIN_OF_RARER else every
+        fits[AMONG_OTHERS] = judged.with_agreement(alone), judged
     return {
-        name: CalibratedRule.of(*fit, verdicts.label, verdicts.group, by_place=True)
-        for name, fit in fits.items()
+        name: CalibratedRule.of(*fit, on.label, on.group, by_place=True)
+        for name, (fit, on) in fits.items()
     }
 
 
@@ -64,8 +69,12 @@ def _has_rivals(scores: Scores) -> bool:
     return scores.task == "solutions" and bool(scores.present[:, 1:].any())
 
 
+def _rarer(label: np.ndarray) -> int:
+    return round(len(label) - guess(label).sum())
+
+
 def _check_varied(label: np.ndarray) -> None:
-    if (others := round(len(label) - guess(label).sum())) < MIN_OF_RARER:
+    if (others := _rarer(label)) < MIN_OF_RARER:
         raise QKScoreError(
             f"calibrating needs at least {MIN_OF_RARER} items with another answer than the "
             f"commonest, and there are {others}"

@@ -108,6 +108,29 @@ class Scores:
             self, **{name: getattr(self, name)[rows] for name in _ARRAYS}, signals=signals
         )
 
+    def sorted_by(self, keys: np.ndarray) -> Self:
+        """With each item's candidates in the order of `keys`, which is items × candidates."""
+        order = np.where(self.present, keys, np.inf).argsort(axis=1, kind="stable")
+
+        def moved(values: np.ndarray, axis: int = 0) -> np.ndarray:
+            others = [1 + other for other in range(values.ndim - 1) if other != axis]
+            return np.take_along_axis(values, np.expand_dims(order, others), 1 + axis)
+
+        vote = moved(self.vote)
+        firsts = np.array([(row[:, None] == row).argmax(axis=1) for row in vote], vote.dtype)
+        found = {
+            n: moved(self.signal(n), SIGNALS[n].candidate_axis) for n in (*ALWAYS, *self.signals)
+        }
+        return replace(
+            self,
+            qk=found.pop("qk"),
+            logprob=found.pop("logprob"),
+            label=moved(self.label),
+            status=moved(self.status),
+            vote=np.where(vote < 0, vote, firsts),
+            signals=found,
+        )
+
     @property
     def signal_names(self) -> set[str]:
         return {*ALWAYS, *self.signals}

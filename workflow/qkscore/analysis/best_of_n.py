@@ -24,13 +24,14 @@ SUBSAMPLES = 70  # of a problem at each size, which up to 8 solutions is all tha
 def best_of_n_outcomes(evidence: Evidence, seed: int) -> Iterator[pd.DataFrame]:
     """How often each method is right on a problem's subsamples. A short problem gives all it has.
 
-    Methods are fitted once, on whole calibration problems.
+    Sizes go up to the largest that half the problems have. Methods are fitted once, on whole
+    calibration problems.
     """
     scores, rules = evidence.scores, _rules(evidence)
     (rows,) = np.nonzero(scores.split == "evaluation")
     alone = {name: rule.alone(scores) for name, rule in rules.items()}
     counts = scores.present.sum(axis=1)
-    most = counts[rows].max(initial=1)
+    most = np.quantile(counts[rows], 0.5, method="higher") if len(rows) else 1
     for size in [*(size for size in SIZES if size < most), most]:
         right = {name: np.zeros(len(scores)) for name in ("random", *rules, "ceiling")}
         rng = generator(TRIAL, seed, int(size))

@@ -59,21 +59,33 @@ def method_accuracies(outcomes: pd.DataFrame) -> pd.DataFrame:
     rows: list[Row] = []
     for place in sets_in(outcomes):
         own = every[(every.setup == place["setup"]) & (every.variant == place["variant"])]
+        subsets = _subsets(outcomes[outcomes.setup == place["setup"]])
         for name, picks in own.groupby("method", sort=False):
-            rows += [place | {"method": name} | row for row in _with_subsets(picks)]
+            rows += [place | {"method": name} | row for row in _with_subsets(picks, subsets)]
         if not (own.method == "head").any():
             rows.append(place | {"method": "head", "note": NOTHING_TO_FIT})
     return pd.DataFrame(rows)
 
 
-def _with_subsets(picks: pd.DataFrame) -> Iterator[Row]:
+def _subsets(outcomes: pd.DataFrame) -> list[str]:
+    """The values of `by` among the evaluated items, whether or not those are compared."""
+    main = with_columns(outcomes[outcomes.trial == "main"], ["subset"])
+    return sorted(main.subset.dropna().unique())
+
+
+def _with_subsets(picks: pd.DataFrame, subsets: Sequence[str]) -> Iterator[Row]:
     """One method on one set. `value` is always that of the set's own split."""
     main = picks[picks.trial == "main"]
     yield accuracy(main) | _over_splits(picks.groupby("repeat").right.mean()) | _stability(picks)
     if "subset" in picks:
         values = picks.groupby(["subset", "repeat"]).right.mean()
-        for name, own in main.groupby("subset"):
-            yield {"scope": "subset", "subset": name} | accuracy(own) | _over_splits(values[name])
+        found = dict(list(main.groupby("subset")))
+        for name in subsets:
+            yield {"scope": "subset", "subset": name} | (
+                accuracy(found[name]) | _over_splits(values[name])
+                if name in found
+                else {"n": 0, "note": NOTHING_TO_FIT}
+            )
         means = values.groupby("repeat").mean()
         yield {"scope": "average", "n": len(main), "value": means.get(0)} | _over_splits(means)
 

@@ -24,10 +24,11 @@ def against_nothing(values: np.ndarray) -> np.ndarray:
 
 
 class Verdicts:
-    """Labelled solutions one by one, whatever their problem."""
+    """Labelled solutions one by one, whatever their problem: all, or each problem's pick."""
 
-    def __init__(self, scores: Scores) -> None:
-        self._scores, self._at = scores, np.nonzero(scores.present)
+    def __init__(self, scores: Scores, picks: np.ndarray | None = None) -> None:
+        self._scores = scores
+        self._at = np.nonzero(scores.present) if picks is None else (np.arange(len(picks)), picks)
         self._positive, self.group = scores.label[self._at] == 1, scores.group[self._at[0]]
         self.label = np.column_stack([self._positive, ~self._positive]).astype(np.int8)
 
@@ -63,11 +64,14 @@ class Verdicts:
         )
 
     def with_agreement(self, alone: Verifier) -> Verifier:
-        """For a solution that has others beside it. Those with its answer speak for it too."""
+        """For a solution that has others beside it. Those with its answer speak for it too.
+
+        `alone` was fitted on all solutions.
+        """
         (rule, held_out), scores = alone, self._scores
         own = np.full(scores.label.shape, np.nan)
-        own[self._at] = held_out[:, 0]
-        pooled = np.column_stack([answer_means(scores.vote, own)[self._at], held_out[:, 1]])
+        own[scores.present] = held_out[:, 0] - held_out[:, 1]
+        pooled = against_nothing(answer_means(scores.vote, own)[self._at])
         rule, held_out = self._stacked([(rule, pooled), self.probed(AGREEMENT)])
         return replace(rule, pooled=True), held_out
 

@@ -132,7 +132,10 @@ def _standardised(
     for item, count in zip(design, present.sum(axis=1).tolist(), strict=True):
         item -= item.sum(axis=0) / count
     design[~present] = 0
-    centre = design.sum(axis=0) / np.maximum(1, present.sum(axis=0))[:, None] * by_place
+    # In float32, the rounding of a long sum would make a constant seem to vary.
+    centre = (
+        design.sum(axis=0, dtype=float) / np.maximum(1, present.sum(axis=0))[:, None] * by_place
+    )
     design -= centre
     design[~present] = 0
     scales = np.sqrt(np.einsum("ijk,ijk->k", design, design) / present.sum())

@@ -33,6 +33,13 @@ def smaller_calibrations(evidence: Evidence, seed: int) -> Iterator[np.ndarray]:
         yield np.isin(evidence.scores.group, groups)
 
 
+def in_random_order(scores: Scores) -> Scores:
+    """Ties go to the first solution, and files often have the right one there."""
+    if scores.task != "solutions":
+        return scores
+    return scores.sorted_by(generator("solutions").random(scores.label.shape))
+
+
 def shuffled_best(evidence: Evidence) -> np.ndarray:
     """The best head's calibration accuracy under each of many shuffles of the labels.
 

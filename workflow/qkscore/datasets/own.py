@@ -1,14 +1,18 @@
 """A user's own dataset: a local file, or a Hub dataset, with a mapping of its columns."""
 
+from dataclasses import replace
 from typing import Any
 
 from qkscore.datasets import Parts, Recipe
 from qkscore.datasets.sources import WHOLE
 from qkscore.errors import QKScoreError
+from qkscore.hashing import seeded
 from qkscore.items import SolutionsItem
 from qkscore.items.parsing import read_items
 from qkscore.items.solutions import gathered
 from qkscore.items.splits import first_of_each, shuffle_groups
+
+GIVEN_INDEX = "given_index"  # a solution's place in its problem before the shuffle
 
 
 def load(recipe: Recipe) -> Parts:
@@ -28,7 +32,7 @@ def load(recipe: Recipe) -> Parts:
 def prepared(items: list[Any], recipe: Recipe) -> list[Any]:
     """Labelled items that are ready to be split."""
     if recipe.task == "solutions":
-        items = _problems(items, "sampled" in recipe.options)
+        items = [_shuffled(x, recipe.seed) for x in _problems(items, "sampled" in recipe.options)]
     for item in items:
         if item.answer is None and (not item.labels or None in item.labels):
             raise QKScoreError(f"{item.place}: no 'answer', which calibrating and evaluating need")
@@ -53,3 +57,14 @@ def _problems(items: list[SolutionsItem], sampled: bool) -> list[SolutionsItem]:
 
             refuse_references(items)
     return gathered(items)
+
+
+def _shuffled(problem: SolutionsItem, seed: int) -> SolutionsItem:
+    """So that no tie, and no control, can tell the right solution by its place in the file."""
+    solutions = [
+        replace(s, vote=None, further=(s.further or {}) | {GIVEN_INDEX: n})
+        for n, s in enumerate(problem.solutions)
+    ]
+    solutions.sort(key=lambda solution: solution.text)
+    seeded("solutions", problem.id, seed).shuffle(solutions)
+    return replace(problem, solutions=tuple(solutions), failed=())
