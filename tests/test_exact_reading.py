@@ -92,7 +92,7 @@ def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off(row, columns, tm
     for source in ([SUM | row], as_csv(tmp_path, [SUM | row])):
         with pytest.raises(QKScoreError, match="map 'finish_reason' or 'truncated' too"):
             read_items(source, "solutions", columns=columns)
-        (item,) = read_items(source, "solutions", columns=columns | {"finish_reason": "'stop'"})
+        (item,) = read_items(source, "solutions", columns=columns | {"truncated": "'no'"})
         assert read_items([item.record()], "solutions") == [item]
 
 
@@ -106,6 +106,9 @@ def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off(row, columns, tm
         ("[API_ERROR]", "1 + 2?", True),
         ("Error code: 429", "A server gets 3 requests.", True),
         ("The server failed 3 requests.", "A server gets 3 requests.", False),
+        ("Bad Gateway", "What does HTTP status 500 mean?", False),
+        ("ConnectionRefusedError", "Which exception is raised?", False),
+        ("The error rate of the network is 10%.", "1 + 2?", False),
         ("FAILED", "Has she passed or failed?", False),
         ("Connection error aside, the answer is 3.", "1 + 2?", False),
     ],
@@ -135,6 +138,15 @@ def test_a_mapping_reaches_into_a_spreadsheets_cell_which_is_never_taken_for_tex
     assert read_items(path, "logic", columns={"context": "to_string(r)"})[0].context == str(cell)
     with pytest.raises(QKScoreError, match="line 2: its 'context' is a"):
         read_items(path, "logic", columns={"context": "r"})
+
+
+def test_a_failure_of_something_else_is_not_the_requests(tmp_path):
+    row = SUM | {"r": '{"error": "off by one", "answer": 2}', "tests": {"status": "failed"}}
+    (item,) = grade(as_csv(tmp_path, [row]), columns={"solution": "r"})
+    assert item.labels == [True]
+    row = SUM | {"r": [{"text": "So", "error": "connection reset"}]}
+    with pytest.raises(QKScoreError, match=r"its r\[\*\].error is 'connection reset'"):
+        read_items([row], "solutions", columns={"solution": "r[0].text"})
 
 
 def test_a_frame_saved_column_by_column_is_named_as_that(tmp_path):
@@ -289,6 +301,7 @@ def test_a_float_column_adds_no_digits(tmp_path):
         ("a.csv", "question,options\nq,['x' ... 'z']", "must be a JSON list"),
         ("a.csv", "question,options\nq,['\\frac12' 'z']", "double the backslashes"),
         ("a.csv", 'question,options\nq,"[""2 \\times 3"", ""z""]"', "double the backslashes"),
+        ("a.csv", 'question,options\nq,"[""$x \\ne 0$"", ""z""]"', "double the backslashes"),
         ("a.csv", "question,options\nq,[5.0e-01 2.5e+03]", ("0.5", "2500")),
         ("a.csv", "question,options\nq,\"('x', 'y')\"", ("x", "y")),
         ("a.csv", "question,options\nq,[1.  2.5]", ("1", "2.5")),
@@ -351,7 +364,6 @@ def test_a_column_named_file_is_the_users_own(tmp_path):
         r"\boxed{your answer}",
         "NA",
         "Error: 7 is undefined",
-        "None",
     ],
 )
 def test_a_reply_that_declines_to_answer_has_no_vote(reply):

@@ -53,7 +53,7 @@ def _verifiers(scores: Scores, method: str, picks: np.ndarray | None) -> dict[st
     if method == "combined" and _has_rivals(scores):
         # It judges picks alone, and one that has beaten its rivals is likelier than it looks.
         picked = Verdicts(scores, picks)
-        judged = picked if _rarer(picked.label) >= MIN_OF_RARER else every
+        judged = picked if _rarer(picked.label) >= 2 * MIN_OF_RARER else every
         fits[AMONG_OTHERS] = judged.with_agreement(alone), judged
     return {
         name: CalibratedRule.of(*fit, on.label, on.group, by_place=True)

@@ -117,7 +117,6 @@ class Scores:
             return np.take_along_axis(values, np.expand_dims(order, others), 1 + axis)
 
         vote = moved(self.vote)
-        firsts = np.array([(row[:, None] == row).argmax(axis=1) for row in vote], vote.dtype)
         found = {
             n: moved(self.signal(n), SIGNALS[n].candidate_axis) for n in (*ALWAYS, *self.signals)
         }
@@ -127,7 +126,7 @@ class Scores:
             logprob=found.pop("logprob"),
             label=moved(self.label),
             status=moved(self.status),
-            vote=np.where(vote < 0, vote, firsts),
+            vote=np.where(vote < 0, vote, firsts(vote)).astype(vote.dtype),
             signals=found,
         )
 
@@ -187,6 +186,12 @@ class Scores:
 
 
 _ARRAYS = [one.name for one in fields(Scores) if one.name not in ("meta", "signals")]
+
+
+def firsts(vote: np.ndarray) -> np.ndarray:
+    """For each candidate, the first with its answer."""
+    found = np.array([(row[:, None] == row).argmax(axis=1) for row in vote])
+    return np.where(vote < 0, np.arange(vote.shape[1]), found)
 
 
 def _blank(name: str, shape: tuple[int, ...], size: tuple[int, int]) -> np.ndarray:

@@ -13,6 +13,7 @@ from qkscore.analysis.evidence import Evidence, Fitted
 from qkscore.analysis.logistic import fit_logistic, log_odds, spread
 from qkscore.analysis.metrics import hits
 from qkscore.analysis.rules import Rule, answer_means, weighted_votes
+from qkscore.scores import firsts
 
 SHARPNESS = (0.01, 0.25, 0.5, 1, 2, 4, 8)  # to try for a weighted vote, over the scores' spread
 
@@ -23,7 +24,7 @@ def stacked(evidence: Evidence, parts: Sequence[Fitted]) -> Fitted:
     means = np.stack([answer_means(vote, part.held_out) for part in parts], axis=1)
     fit = fit_logistic(means, _answer_labels(evidence), evidence.group, evidence.by_place)
     rule = replace(Rule.stacked([part.rule for part in parts], fit), pooled=not evidence.by_place)
-    return evidence.applied(rule, np.take_along_axis(fit.held_out, _firsts(vote), 1))
+    return evidence.applied(rule, np.take_along_axis(fit.held_out, firsts(vote), 1))
 
 
 def merit(evidence: Evidence, fitted: Fitted) -> float:
@@ -49,16 +50,10 @@ def _votes(evidence: Evidence) -> np.ndarray:
     return np.full_like(vote, -1) if evidence.by_place else vote
 
 
-def _firsts(vote: np.ndarray) -> np.ndarray:
-    """For each candidate, the first with its answer."""
-    firsts = np.array([(row[:, None] == row).argmax(axis=1) for row in vote])
-    return np.where(vote < 0, np.arange(vote.shape[1]), firsts)
-
-
 def _best_of_each_answer(vote: np.ndarray, values: np.ndarray, absent: float) -> np.ndarray:
     """At the place of its first candidate."""
     best = np.full(values.shape, absent, values.dtype)
-    np.fmax.at(best, (np.arange(len(vote))[:, None], _firsts(vote)), values)
+    np.fmax.at(best, (np.arange(len(vote))[:, None], firsts(vote)), values)
     return best
 
 

@@ -62,7 +62,7 @@ def _problems(items: list[SolutionsItem], sampled: bool) -> list[SolutionsItem]:
 def _shuffled(problem: SolutionsItem, seed: int) -> SolutionsItem:
     """So that no tie, and no control, can tell the right solution by its place in the file."""
     solutions = [
-        replace(s, vote=None, further=(s.further or {}) | {GIVEN_INDEX: n})
+        replace(s, vote=None, further=(s.further or {}) | {GIVEN_INDEX: problem.given_index(n)})
         for n, s in enumerate(problem.solutions)
     ]
     solutions.sort(key=lambda solution: solution.text)

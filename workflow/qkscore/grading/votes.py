@@ -62,8 +62,7 @@ def _abstains(solution: Solution, problem: str) -> bool:
     if _PLACEHOLDER.fullmatch(bare) or _ERROR_MESSAGE.fullmatch(solution.text):
         return True
     words = " ".join(re.findall(r"[\w/']+", bare))
-    printed_null = solution.text == "None"  # "The answer is none" is an answer
-    if not (printed_null or re.fullmatch(rf"(?i)(?:sorry )?{ABSTENTION}", words)):
+    if not re.fullmatch(rf"(?i)(?:sorry )?{ABSTENTION}", words):
         return False
     named = rf"\W{{0,4}}\b{re.escape(words)}\b"
     listed = rf"(?im)(?:\bor|[,/\"'“‘]|\b\w[.)]){named}(?! \w)|{named},? or\b"

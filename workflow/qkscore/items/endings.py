@@ -26,12 +26,13 @@ FIELDS = ("finish_reason", *OTHER_NAMES, "truncated", "error", "status")
 _NO_ERROR = {"", "false", "0", "0.0", "none", "null", "na", "no", "{}", "[]"}
 
 
-def ending(reply: Any, told: Row, problem: str) -> Literal["finished", "cut off", "failed"]:
+def ending(reply: Any, told: Row, topic: str) -> Literal["finished", "cut off", "failed"]:
     """An empty reply is the model's doing only where we are told that the model finished."""
     reason = _reason(told)
     if reason in FAILURES or (is_blank(reply) and _error_field(told)):
         return "failed"
-    if not is_settled(told) and is_failure_message(reply, problem):
+    vouched_for = is_settled(told) or truth_word(told.get("correct"))
+    if not vouched_for and is_failure_message(reply, topic):
         return "failed"
     if not is_settled(told) and (field := _error_field(told)):
         raise QKScoreError(

@@ -19,16 +19,17 @@ RESERVED = OWN_FIELDS | {*endings.FIELDS}  # names that would be read again
 def solutions_item(row: Row, presumed_in: str, joined: bool, **common: Any) -> SolutionsItem:
     """`presumed_in` is empty if `solution` was mapped. If `joined`, `problem` comes later."""
     problem, solutions = "" if joined else required(row, "problem"), []
+    answer = text(row.get("answer"), "answer")
+    topic = f"{problem}\n{answer or ''}"
     if not is_blank(row.get("solutions")):
         entries = _aligned(row, sequence(row["solutions"], "solutions"))
         told = endings.told_of_each(row, len(entries)) if entries else []
         for number, entry in enumerate(entries):
             with located(f"solution {number}"):
-                solutions.append(_solution(entry, told[number], problem, ""))
+                solutions.append(_solution(entry, told[number], topic, ""))
     elif "solution" in row or endings.tells_of_trouble(row):
         own = {"text": row.get("solution"), "correct": row.get("correct")}
-        solutions = [_solution(own | {"rewards": given_rewards(row)}, row, problem, presumed_in)]
-    answer = text(row.get("answer"), "answer")
+        solutions = [_solution(own | {"rewards": given_rewards(row)}, row, topic, presumed_in)]
     return SolutionsItem(problem=problem, answer=answer, solutions=tuple(solutions), **common)
 
 
@@ -87,7 +88,7 @@ def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
     return list(entries)
 
 
-def _solution(entry: Row, beside: Row, problem: str, presumed_in: str) -> Solution:
+def _solution(entry: Row, beside: Row, topic: str, presumed_in: str) -> Solution:
     row = folded(entry)
     told = {name: beside[name] for name in endings.FIELDS if name in beside}
     if not is_blank(told.get("finish_reason")) and not is_blank(row.get("finish_reason")):
@@ -95,7 +96,7 @@ def _solution(entry: Row, beside: Row, problem: str, presumed_in: str) -> Soluti
     told = row | told | {name: value for name, value in row.items() if not is_blank(value)}
     if "text" not in row and not endings.tells_of_failure(told):
         required(row, "text")
-    if (ending := endings.ending(row.get("text"), told, problem)) == "failed":
+    if (ending := endings.ending(row.get("text"), told, topic)) == "failed":
         only_blank = is_blank(row.get("text")) and not endings.tells_of_trouble(told)
         return Solution(text="", presumed_in=presumed_in if only_blank else "")
     vote = row.get("vote")
@@ -124,9 +125,11 @@ def _as_one(rows: Sequence[SolutionsItem]) -> SolutionsItem:
     columns = [row.further or {} for row in rows]
     shared = {k: v for k, v in columns[0].items() if all(own.get(k) == v for own in columns)}
     solutions: list[Solution] = []
+    failed: list[int] = []
     for row, own in zip(rows, columns, strict=True):
         apart = further({k: v for k, v in own.items() if k not in shared}, (), RESERVED) or {}
         before = len(solutions)
+        failed += [before + len(failed) + place for place in row.failed]
         solutions += [
             replace(
                 s,
@@ -136,4 +139,6 @@ def _as_one(rows: Sequence[SolutionsItem]) -> SolutionsItem:
             )
             for s in row.solutions
         ]
-    return replace(rows[0], solutions=tuple(solutions), further=shared or None)
+    return replace(
+        rows[0], solutions=tuple(solutions), further=shared or None, failed=tuple(failed)
+    )

@@ -40,12 +40,15 @@ def check_endings(item: SolutionsItem, row: Row, fields: Row, columns: Mapping[s
         return
     cut_off = any(solution.status == "truncated" for solution in item.solutions)
     failed = not all(solution.text for solution in item.solutions)
+    reply = columns.get("solutions") or columns.get("solution") or ""
     for path, told in _marks(row):
+        if _is_of_something_else(path, told, reply):
+            continue
         if not (failed if endings.tells_of_failure(told) else cut_off):
             raise QKScoreError(
                 f"its {path} is {str(*told.values())[:40]!r}; map 'finish_reason' or 'truncated' "
-                "too, or that reply would count as a finished one. If all finished, map "
-                "finish_reason=\"'stop'\""
+                "too, or that reply would count as a finished one. If it means something else, "
+                "map truncated=\"'no'\""
             )
 
 
@@ -70,6 +73,14 @@ def check_texts(row: Row, names: Iterable[str], columns: Mapping[str, str]) -> N
 
 def has_failure(row: Row) -> bool:
     return any(endings.tells_of_failure(told) for _, told in _marks(row))
+
+
+def _is_of_something_else(path: str, told: Row, reply: str) -> bool:
+    """Tests and judges fail too. An error is the request's only at the top, or beside the reply."""
+    holder, reply = (re.sub(r'"|\[[\d*]*]', "", one).casefold() for one in (path, reply))
+    holder = holder.rpartition(".")[0]
+    general = told.keys() & {"error", "status"} and endings.tells_of_failure(told)
+    return bool(general and holder and f"{holder}." not in reply)
 
 
 def _has_text(value: Any) -> bool:

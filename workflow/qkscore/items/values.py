@@ -24,7 +24,7 @@ _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _LATEX_ESCAPE = re.compile(
     r"\\(?:[bf][a-z]+|(?:times|text[a-z]*|theta|tan|tfrac|triangle|tau|tilde|rho|right[a-z]*"
-    r"|rangle|neq|nabla|notin)(?![a-z]))"
+    r"|rangle|rm|to|top|ne[gq]|nabla|not|notin)(?![a-z])|n[eu]\b(?=[^\"']{0,8}\$))"
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
