@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qkscore import Probe, QKScoreError, extract, grade, read_items
+from qkscore.items.solutions import gathered
 from qkscore.items.values import sequence, structure
 
 SUM = {"problem": "1 + 1?", "answer": "2"}
@@ -103,6 +104,7 @@ def test_a_mapping_cannot_leave_behind_that_a_reply_was_cut_off(row, columns, tm
         ("429 Resource has been exhausted (e.g. check quota).", "1 + 2?", True),
         ("CUDA out of memory. Tried to allocate 3 GiB", "1 + 2?", True),
         ('Traceback (most recent call last):\n  File "a.py", line 3', "1 + 2?", True),
+        ("Error: 429 Too Many Requests", "1 + 2?", True),
         ("[API_ERROR]", "1 + 2?", True),
         ("Error code: 429", "A server gets 3 requests.", True),
         ("The server failed 3 requests.", "A server gets 3 requests.", False),
@@ -138,6 +140,12 @@ def test_a_mapping_reaches_into_a_spreadsheets_cell_which_is_never_taken_for_tex
     assert read_items(path, "logic", columns={"context": "to_string(r)"})[0].context == str(cell)
     with pytest.raises(QKScoreError, match="line 2: its 'context' is a"):
         read_items(path, "logic", columns={"context": "r"})
+
+
+def test_failed_requests_keep_their_places_when_rows_are_gathered():
+    rows = [SUM | {"solutions": own} for own in ([None, "a"], ["b", None, "c"])]
+    (item,) = gathered(read_items(rows, "solutions"))
+    assert [item.given_index(index) for index in range(3)] == [1, 2, 4]
 
 
 def test_a_failure_of_something_else_is_not_the_requests(tmp_path):

@@ -31,10 +31,10 @@ def ending(reply: Any, told: Row, topic: str) -> Literal["finished", "cut off", 
     reason = _reason(told)
     if reason in FAILURES or (is_blank(reply) and _error_field(told)):
         return "failed"
-    vouched_for = is_settled(told) or truth_word(told.get("correct"))
-    if not vouched_for and is_failure_message(reply, topic):
+    settled = is_settled(told)
+    if not (settled or truth_word(told.get("correct"))) and is_failure_message(reply, topic):
         return "failed"
-    if not is_settled(told) and (field := _error_field(told)):
+    if not settled and (field := _error_field(told)):
         raise QKScoreError(
             f"it has a text, but its {field!r} is {str(told[field])[:40]!r}. Say whether the "
             "request failed, by a 'finish_reason' of error or stop, or rename that field"
@@ -101,7 +101,7 @@ def _reason(told: Row) -> str:
         return reason
     if _word(told.get("status")) == "incomplete":
         return "incomplete"
-    others = (_reason_word(told.get(name)) for name in OTHER_NAMES)
+    others = (_reason_word(told[name]) for name in OTHER_NAMES if name in told)
     return next(filter(REASONS.__contains__, others), "")
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from ast import literal_eval
+from functools import lru_cache
 
 _ESCAPE = r"""\\(?:[\\'nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})"""
 _TOKEN = re.compile(
@@ -17,6 +18,7 @@ _WORDS = {"True": "true", "False": "false", "None": "null", "nan": "null"}
 _WORDS |= {"np.True_": "true", "np.False_": "false"}
 
 
+@lru_cache(maxsize=8)  # a row's mappings and checks each open its cells
 def as_json(cell: str) -> str:
     """What they would not print, such as the dots of a shortened array, stays as no valid JSON."""
     cell = re.sub(r"(?s)^\((.*,.*)\)$", r"[\1]", cell.strip())  # a tuple

@@ -90,10 +90,10 @@ def _aligned(row: Row, given: Sequence[Any]) -> list[Row]:
 
 def _solution(entry: Row, beside: Row, topic: str, presumed_in: str) -> Solution:
     row = folded(entry)
-    told = {name: beside[name] for name in endings.FIELDS if name in beside}
-    if not is_blank(told.get("finish_reason")) and not is_blank(row.get("finish_reason")):
+    if not is_blank(beside.get("finish_reason")) and not is_blank(row.get("finish_reason")):
         raise QKScoreError("both it and its problem give 'finish_reason'")
-    told = row | told | {name: value for name, value in row.items() if not is_blank(value)}
+    lacking = (name for name in endings.FIELDS if name in beside and is_blank(row.get(name)))
+    told = row | {name: beside[name] for name in lacking}
     if "text" not in row and not endings.tells_of_failure(told):
         required(row, "text")
     if (ending := endings.ending(row.get("text"), told, topic)) == "failed":

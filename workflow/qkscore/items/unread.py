@@ -11,7 +11,7 @@ from qkscore.items.mapping import Row
 from qkscore.items.values import column_name, folded, is_blank, opened, truth_word
 
 PASSAGES = ("passage", "article", "paragraph", "story")
-_OF_A_REPLY = {"text", "content", "message", "choices"}  # fields of an object that holds one
+_REPLY_KEYS = {"text", "content", "message", "choices"}  # of an object that holds a reply
 _DECORATION = re.compile(r"^(?:.*\.)?(?:is_|was_)?|_?\d+$")  # as in out.finish_reason_2
 
 
@@ -60,7 +60,7 @@ def check_texts(row: Row, names: Iterable[str], columns: Mapping[str, str]) -> N
         match opened(row.get(name)):
             case list(entries) if _has_text(entries):
                 found = "a list of texts"
-            case dict(entries) if entries and (name != "solution" or entries.keys() & _OF_A_REPLY):
+            case dict(entries) if entries and (name != "solution" or entries.keys() & _REPLY_KEYS):
                 found = "an object"
             case _:
                 continue
@@ -89,15 +89,15 @@ def _has_text(value: Any) -> bool:
 
 
 def _tells_its_own(solution: Any) -> bool:
-    own = folded(solution) if isinstance(solution, Mapping) else {}
+    if not isinstance(solution, Mapping):
+        return False
+    own = folded(solution)
     return "finish_reason" in own or endings.is_settled(own)
 
 
 def _marks(value: Any, name: str = "", path: str = "") -> Iterator[tuple[str, Row]]:
     """Fields at any depth that tell of trouble: each one's path, and its value by our name."""
-    ours = _our_name(name)
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        value = opened(value)
+    ours, value = _our_name(name), opened(value)
     if isinstance(value, list):
         for entry in value:
             yield from _marks(entry, name, f"{path}[*]")
